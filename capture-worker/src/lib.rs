@@ -1,0 +1,1 @@
+//! Streams changes from a replication slot to Kafka.

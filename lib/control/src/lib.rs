@@ -1,0 +1,1 @@
+//! Preflight, provisioning, the WAL guard and conditions.

@@ -1,0 +1,1 @@
+//! Turns pgoutput messages and COPY rows into Kafka records.

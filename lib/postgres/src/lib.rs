@@ -1,0 +1,1 @@
+//! PostgreSQL connections, the replication protocol and the catalog.

@@ -1,0 +1,1 @@
+//! The spec's types and rules, and what the operator and a worker tell each other.
