@@ -54,3 +54,19 @@ networkPolicy:
   workerNamespaces: []
   # NetworkPolicy peers that may scrape metrics.
   scrapers: []
+
+monitoring:
+  # PodMonitors for the operator and the workers. These and the rules need the Prometheus Operator.
+  podMonitors:
+    enabled: false
+    interval: 30s
+    labels: {}
+  rules:
+    enabled: false
+    labels: {}
+    # Where alerts link to: your copy of the runbook.
+    runbookUrl: docs/runbook.md
+  # A ConfigMap for Grafana's dashboard sidecar.
+  dashboard:
+    enabled: false
+    labels: {grafana_dashboard: "1"}
