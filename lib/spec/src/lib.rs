@@ -6,6 +6,7 @@ mod condition;
 mod fields;
 pub mod limits;
 mod names;
+pub mod runtime;
 mod units;
 
 pub use condition::{Condition, ConditionStatus};
