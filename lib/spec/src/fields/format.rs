@@ -241,7 +241,7 @@ pub struct SchemaRegistry {
     /// Its address, without credentials.
     #[schemars(length(max = 2048), regex(pattern = r"^https?://[^/@?# ]+(/[^?# ]*)?$"))]
     pub url: String,
-    /// A Secret with `username` and `password`, or with a bearer `token`.
+    /// A Secret with `username` and `password`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub secret_ref: Option<LocalRef>,
     /// Certificates for an `https` address.

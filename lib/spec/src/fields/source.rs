@@ -26,7 +26,7 @@ pub struct PostgresSource {
     #[schemars(length(max = 253), regex(pattern = r"^[A-Za-z0-9_.:-]+$"))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub host: Option<String>,
-    /// The port, where the Secret names neither it nor a host. Unset means 5432.
+    /// The port, where the Secret does not name one. Unset means 5432.
     #[schemars(range(min = 1))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub port: Option<u16>,

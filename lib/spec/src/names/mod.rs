@@ -6,6 +6,7 @@ mod table_name;
 mod table_pattern;
 
 pub use owner::Owner;
+pub(crate) use owner::digest;
 pub use slot_name::SlotName;
 pub use table_name::TableName;
 pub use table_pattern::TablePattern;

@@ -56,10 +56,13 @@ impl Owner {
 
 /// No plain name holds two underscores in a row, so these never collide with one.
 fn with_digest(readable: &str, identity: &str, length: usize) -> String {
-    let digest = openssl::sha::sha256(identity.as_bytes());
-    let digest: String = digest[..6].iter().map(|byte| format!("{byte:02x}")).collect();
+    let digest = digest(identity);
     let readable: String = readable.chars().take(length - digest.len() - 2).collect();
     format!("{readable}__{digest}")
+}
+
+pub(crate) fn digest(text: &str) -> String {
+    openssl::sha::sha256(text.as_bytes())[..6].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// `cluster/namespace/name`, or `namespace/name` where the cluster has no name.
