@@ -1,1 +1,4 @@
 //! Preflight, provisioning, the WAL guard and conditions.
+
+pub mod conditions;
+pub mod guard;
