@@ -116,7 +116,7 @@ fn retell(context: &Context, facts: &PipelineFacts, mut verdict: Verdict, stream
     let recovery = format!("Once Kafka is reachable, repair the topics with `{recovery}`, or go on with --accept-gap.");
     verdict.message = verdict.message.replace(wal::START_OVER, &recovery);
     if facts.owns_slot {
-        verdict.message = verdict.message.replace(" replicationslot ", " cdcpipeline ");
+        verdict.message = verdict.message.replace(" cdcslot ", " cdc ");
     }
     if streaming.is_false() {
         let cause = super::words::sentence(&streaming.message);

@@ -122,7 +122,7 @@ fn buy_time(context: &Context, cap: u64, now: Timestamp) -> String {
     }
     let until = now.saturating_add(SignedDuration::from_hours(5)).unwrap_or(now).strftime("%Y-%m-%dT%H:00:00Z");
     format!(
-        "buy time if the disk has room: kubectl annotate --overwrite -n {} replicationslot {} {RAISE_CAP}='{} until {until}'",
+        "buy time if the disk has room: kubectl annotate --overwrite -n {} cdcslot {} {RAISE_CAP}='{} until {until}'",
         context.namespace,
         context.name,
         ByteSize(cap.saturating_mul(2))

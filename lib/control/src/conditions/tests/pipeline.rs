@@ -59,7 +59,7 @@ fn an_outage_tells_its_story_with_one_event_a_step() {
         pipeline.get(WAL_WITHIN_CAP).message,
         "Slot tailrace_shop_orders retains 31 GiB of its 50 GiB cap and reaches it in about 40m, when it will be dropped. \
          Not delivering since 2027-01-02 02:14 UTC. Kafka (kafka:9092) refuses connections. Restore it. See to that, or \
-         buy time if the disk has room: kubectl annotate --overwrite -n shop cdcpipeline orders \
+         buy time if the disk has room: kubectl annotate --overwrite -n shop cdc orders \
          tailrace.dev/raise-cap='100Gi until 2027-01-02T07:00:00Z'"
     );
 
