@@ -1,0 +1,1 @@
+//! Delivery through crashes, outages, gaps and failover.

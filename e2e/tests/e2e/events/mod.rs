@@ -1,0 +1,1 @@
+//! What events hold, beside Debezium's.

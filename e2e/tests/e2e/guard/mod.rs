@@ -1,0 +1,1 @@
+//! The WAL guard, conditions and monitoring.

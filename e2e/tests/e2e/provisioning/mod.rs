@@ -1,0 +1,1 @@
+//! Preflight, provisioning, drift and cleanup.

@@ -1,0 +1,1 @@
+//! Snapshots, backfills and verification.
