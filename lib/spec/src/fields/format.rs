@@ -1,11 +1,15 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{ClientTls, LocalRef, limits};
+use crate::{ClientTls, LocalRef, limits, rules::admission};
+
+const ENVELOPE_FIELD: &str = "^(op|(source\\.)?(version|connector|name|ts_ms|ts_us|ts_ns|snapshot|db|sequence|schema|table\
+                              |txId|lsn|xmin)|(transaction\\.)?(id|total_order|data_collection_order))(:[^:]+)?$";
 
 /// What records look like.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = admission::format()))]
 pub struct Format {
     /// How values are written. `JsonWithSchema` is what Kafka Connect's `JsonConverter` writes with schemas enabled.
     /// `Avro` needs `schemaRegistry`.
@@ -140,13 +144,13 @@ pub struct Flat {
     pub deletes: FlatDeletes,
     /// Fields of the envelope to add to the row, as in Debezium's `add.fields`: `op`, `table`, `source.ts_ms`, or
     /// `lsn:position` to choose the name.
-    #[schemars(length(max = limits::ENTRIES), inner(length(min = 1, max = 255)))]
+    #[schemars(length(max = limits::ENTRIES), inner(length(max = 255), regex(pattern = ENVELOPE_FIELD)))]
     pub add_fields: Vec<String>,
     /// Goes before the names of added fields.
     #[schemars(length(max = 63))]
     pub add_fields_prefix: String,
     /// Fields of the envelope to add as headers, spelled as in `addFields`.
-    #[schemars(length(max = limits::ENTRIES), inner(length(min = 1, max = 255)))]
+    #[schemars(length(max = limits::ENTRIES), inner(length(max = 255), regex(pattern = ENVELOPE_FIELD)))]
     pub add_headers: Vec<String>,
     /// Goes before the names of added headers.
     #[schemars(length(max = 63))]
@@ -237,6 +241,7 @@ pub struct LogicalMessages {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = admission::schema_registry()))]
 pub struct SchemaRegistry {
     /// Its address, without credentials.
     #[schemars(length(max = 2048), regex(pattern = r"^https?://[^/@?# ]+(/[^?# ]*)?$"))]

@@ -6,23 +6,23 @@ use crate::limits;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Outbox {
-    /// The column with the event's id, which becomes the `id` header. Unset means `id`.
+    /// The column with the event's id, which becomes the `id` header.
     #[schemars(length(min = 1, max = limits::IDENTIFIER))]
     pub id_column: String,
-    /// The column with the record's key. Unset means `aggregateid`.
+    /// The column with the record's key.
     #[schemars(length(min = 1, max = limits::IDENTIFIER))]
     pub key_column: String,
-    /// The column with the record's value. Unset means `payload`.
+    /// The column with the record's value.
     #[schemars(length(min = 1, max = limits::IDENTIFIER))]
     pub payload_column: String,
     /// The column with the record's timestamp. Unset takes the time of the event.
     #[schemars(length(min = 1, max = limits::IDENTIFIER))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timestamp_column: Option<String>,
-    /// The column that chooses the topic. Unset means `aggregatetype`.
+    /// The column that chooses the topic.
     #[schemars(length(min = 1, max = limits::IDENTIFIER))]
     pub route_by_column: String,
-    /// The topic, with `{value}` filled in from `routeByColumn`. Unset means `outbox.event.{value}`.
+    /// The topic, with `{value}` filled in from `routeByColumn`.
     #[schemars(length(max = limits::TOPIC), regex(pattern = r"^([A-Za-z0-9._-]|\{value\})+$"))]
     pub topic: String,
     /// Publishes a payload of JSON text as that JSON, not as a string.
@@ -32,7 +32,7 @@ pub struct Outbox {
     pub additional_fields: Vec<OutboxField>,
     /// Publishes a tombstone for a null or empty payload.
     pub tombstone_on_empty_payload: bool,
-    /// What an update of an outbox row does: `Skip` it, which is the default, or `Halt`. Deletes are always skipped.
+    /// What an update of an outbox row does: `Skip` it, or `Halt`. Deletes are always skipped.
     pub on_update: OutboxUpdate,
 }
 

@@ -4,12 +4,13 @@ use serde::{Deserialize, Serialize};
 use super::sink::TOPIC_NAME;
 use crate::{
     Alerts, Format, Interval, LocalRef, Operation, PublicationSpec, Sink, SlotName, SlotSpec, Source, Table, Wal,
-    WorkerSpec, limits,
+    WorkerSpec, limits, rules::admission,
 };
 
 /// What to capture, and where to deliver it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = admission::pipeline()))]
 pub struct PipelineSpec {
     /// Stops the worker. The slot stays, retains WAL and is still guarded.
     #[serde(default)]
@@ -31,7 +32,7 @@ pub struct PipelineSpec {
     /// The tables to capture.
     #[schemars(length(min = 1, max = limits::TABLES))]
     pub tables: Vec<Table>,
-    /// The kinds of change to publish.
+    /// The kinds of change to publish. Unset means all four.
     #[serde(default = "Operation::all")]
     #[schemars(length(min = 1, max = 4))]
     pub operations: Vec<Operation>,
@@ -112,7 +113,8 @@ pub struct OwnPublication {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct OwnSlot {
-    /// Its name in PostgreSQL. Unset derives one from the cluster, namespace and name. Cannot be changed.
+    /// Its name in PostgreSQL, of lower-case letters, digits and underscores. Unset derives one from the cluster,
+    /// namespace and name. Cannot be changed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<SlotName>,
     /// Carries on from a slot that Tailrace did not create, once its consumer has stopped.
@@ -167,8 +169,9 @@ pub enum OnBadRecord {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = admission::heartbeat()))]
 pub struct Heartbeat {
-    /// How often one is sent. `HeartbeatFresh` is false after three intervals without one.
+    /// How often one is sent, such as `500ms` or `1m`. `HeartbeatFresh` is false after three intervals without one.
     pub interval: Interval,
     /// A topic that gets a record for each, as Debezium writes it. Unset publishes none.
     #[schemars(length(max = limits::TOPIC), regex(pattern = TOPIC_NAME))]

@@ -1,11 +1,12 @@
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 
-use crate::{DeletionPolicy, Owner, Partitions, Source, Table, limits};
+use crate::{DeletionPolicy, Owner, Partitions, Source, Table, limits, rules::admission};
 
 /// The publication that should exist.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = admission::publication()))]
 pub struct PublicationSpec {
     /// The database that holds it.
     pub source: Source,
@@ -19,7 +20,7 @@ pub struct PublicationSpec {
     /// The tables to publish.
     #[schemars(schema_with = "published_tables", length(min = 1, max = limits::TABLES))]
     pub tables: Vec<Table>,
-    /// The kinds of change to publish.
+    /// The kinds of change to publish. Unset means all four.
     #[serde(default = "Operation::all")]
     #[schemars(length(min = 1, max = 4))]
     pub operations: Vec<Operation>,
@@ -58,5 +59,6 @@ fn published_tables(generator: &mut SchemaGenerator) -> Schema {
     if let Some(fields) = table.get_mut("properties").and_then(|fields| fields.as_object_mut()) {
         fields.retain(|name, _| ["name", "except", "columns", "where", "replicaIdentity"].contains(&name.as_str()));
     }
+    table.remove("x-kubernetes-validations");
     schemars::json_schema!({ "type": "array", "items": table })
 }

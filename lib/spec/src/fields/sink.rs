@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::{ClientTls, LocalRef, Owner, limits, units::IntOrString};
+use crate::{ClientTls, LocalRef, Owner, limits, rules::admission, units::IntOrString};
 
 pub(crate) const TOPIC_NAME: &str = "^[A-Za-z0-9._-]+$";
 
@@ -17,6 +17,7 @@ pub struct Sink {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = admission::kafka()))]
 pub struct KafkaSink {
     /// Brokers to connect to first, each as `host:port`.
     #[schemars(

@@ -1,15 +1,20 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Alerts, DeletionPolicy, Heartbeat, Interval, LocalRef, Owner, SlotName, Source, TableName, Wal, limits};
+use crate::{
+    Alerts, DeletionPolicy, Heartbeat, Interval, LocalRef, Owner, SlotName, Source, TableName, Wal, limits,
+    rules::admission,
+};
 
 /// The logical replication slot that should exist, and the limits on it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = admission::slot()))]
 pub struct SlotSpec {
     /// The database that holds it.
     pub source: Source,
-    /// Its name in PostgreSQL. Unset derives one from the cluster, namespace and name. Cannot be changed.
+    /// Its name in PostgreSQL, of lower-case letters, digits and underscores. Unset derives one from the cluster,
+    /// namespace and name. Cannot be changed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<SlotName>,
     /// Guards a slot that Tailrace did not create, such as another tool's. Deleting this resource leaves it in place,
@@ -68,12 +73,12 @@ fn pgoutput() -> String {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = admission::heartbeat()))]
 pub struct SlotHeartbeat {
-    /// How often the row is written.
+    /// How often the row is written, such as `500ms` or `1m`.
     #[serde(default = "default_interval")]
     pub interval: Interval,
-    /// The table to write to. The slot's consumer must capture it.
-    #[schemars(with = "crate::TablePattern")]
+    /// The table to write to, as `schema.table`. The slot's consumer must capture it.
     pub table: TableName,
 }
 

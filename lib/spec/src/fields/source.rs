@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{LocalRef, limits};
+use crate::{LocalRef, limits, rules::admission};
 
 /// Where changes come from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -13,6 +13,7 @@ pub struct Source {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = admission::postgres()))]
 pub struct PostgresSource {
     /// A Secret for the role that provisions: a `uri`, or the separate keys that CloudNativePG, Crunchy and Zalando
     /// write. A pipeline's worker never sees it.
@@ -22,7 +23,7 @@ pub struct PostgresSource {
     /// optional.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replication_secret_ref: Option<LocalRef>,
-    /// The server, where the Secret does not name one. A bare Service name means this namespace.
+    /// The server's name or IP address, where the Secret has none. A bare Service name means this namespace.
     #[schemars(length(max = 253), regex(pattern = r"^[A-Za-z0-9_.:-]+$"))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub host: Option<String>,
@@ -41,6 +42,7 @@ pub struct PostgresSource {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = admission::postgres_tls()))]
 pub struct PostgresTls {
     /// As libpq's `sslmode`. Unset takes the URI's, else `VerifyFull` given a CA, else `Require` (`Disable` for a
     /// loopback address).

@@ -3,12 +3,13 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Outbox, SecretKeyRef, TableName, TablePattern, limits};
+use crate::{Outbox, SecretKeyRef, TableName, TablePattern, limits, rules::admission};
 
 /// A table, or a pattern of tables, and what to do with its rows. Column names are spelled as in the catalog, without
 /// quotes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = admission::table()))]
 pub struct Table {
     /// `schema.table`, by SQL's rules for case and quotes. No schema means `public`. An unquoted `*` matches any
     /// characters, and new tables that match are added. An exact name wins over patterns, and an earlier pattern over
@@ -106,6 +107,7 @@ pub enum ReplicaIdentity {
 /// Exactly one of `replace`, `hash` and `truncate`. Null stays null.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = admission::mask()))]
 pub struct Mask {
     /// Text that stands in for every value.
     #[schemars(length(max = 1024))]

@@ -65,9 +65,19 @@ impl Default for WorkerSpec {
 #[serde(rename_all = "camelCase")]
 pub struct Resources {
     /// As in a container.
+    #[schemars(extend("additionalProperties" = quantity()))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub requests: Option<BTreeMap<String, Quantity>>,
     /// As in a container.
+    #[schemars(extend("additionalProperties" = quantity()))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limits: Option<BTreeMap<String, Quantity>>,
+}
+
+fn quantity() -> serde_json::Value {
+    serde_json::json!({
+        "description": "A quantity such as `100m` or `256Mi`.",
+        "x-kubernetes-int-or-string": true,
+        "pattern": r"^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$",
+    })
 }

@@ -1,7 +1,7 @@
 use std::{borrow::Cow, fmt, str::FromStr};
 
 use super::TablePattern;
-use crate::{ParseError, units::spelled_as_text};
+use crate::{ParseError, limits, units::spelled_as_text};
 
 /// One table, with both parts exactly as the catalog has them.
 ///
@@ -47,4 +47,8 @@ impl fmt::Display for TableName {
     }
 }
 
-spelled_as_text!(TableName, { "type": "string" });
+spelled_as_text!(TableName, {
+    "type": "string",
+    "maxLength": limits::TABLE_PATTERN,
+    "pattern": super::table_pattern::spelling(""),
+});

@@ -129,8 +129,14 @@ impl fmt::Display for TablePattern {
     }
 }
 
+/// The regular expression of what `from_str` reads, given the wildcards to allow.
+pub(super) fn spelling(wildcards: &str) -> String {
+    let part = format!(r#"([A-Za-z0-9_${wildcards}]|[^\x00-\x7F]|"([^"\x00]|"")+")+"#);
+    format!(r"^({part}\.)?{part}$")
+}
+
 spelled_as_text!(TablePattern, {
     "type": "string",
     "maxLength": limits::TABLE_PATTERN,
-    "pattern": r#"^(([A-Za-z0-9_$*]|[^\x00-\x7F]|"([^"\x00]|"")+")+\.)?([A-Za-z0-9_$*]|[^\x00-\x7F]|"([^"\x00]|"")+")+$"#,
+    "pattern": spelling("*"),
 });

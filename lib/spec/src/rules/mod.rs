@@ -1,11 +1,16 @@
 //! Every rule about a spec, in two stages.
 //!
-//! The schema, with the CEL rules of [`admission`], is enforced by the API server, and by [`schema::check`] for a
+//! The schema, with the CEL rules of [`admission`], is enforced by the API server, and by [`check`] for a
 //! file. What a schema cannot say is in `validate`, which the operator and the CLI both call.
 
+pub mod admission;
+mod check;
+pub mod schema;
 mod validate;
 
 use std::fmt;
+
+pub use check::{check, nearest};
 
 /// One thing that is wrong with a manifest.
 #[derive(Clone, Debug, PartialEq)]
