@@ -43,7 +43,8 @@ impl<const ASTRAL_ESCAPES: bool> Wire for JsonWire<ASTRAL_ESCAPES> {
     #[inline]
     fn digits(out: &mut Vec<u8>, text: &[u8]) -> Option<()> {
         let digits = text.strip_prefix(b"-").unwrap_or(text);
-        (!digits.is_empty() && digits.iter().all(u8::is_ascii_digit)).then(|| out.extend_from_slice(text))
+        (matches!(digits, [b'1'..=b'9', ..] | [b'0']) && digits.iter().all(u8::is_ascii_digit))
+            .then(|| out.extend_from_slice(text))
     }
 
     fn float(out: &mut Vec<u8>, text: &[u8], _single: bool) -> Option<()> {
