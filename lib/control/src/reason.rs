@@ -17,6 +17,8 @@ pub enum Reason {
     SourceIsStandby,
     /// `wal_level` is not `logical`.
     WalLevelNotLogical,
+    /// `synchronous_standby_names` has a `*`, which would make commits wait for Kafka.
+    AnyStandbyIsSynchronous,
     /// Every one of `max_replication_slots` is taken.
     NoFreeSlot,
     /// Every one of `max_wal_senders` is taken.

@@ -32,7 +32,11 @@ pub struct Step {
 pub(crate) enum Action {
     Sql(Vec<String>),
     /// Statements, then the role's password. Its verifier is computed late, so that no plan holds it.
-    SqlAndPassword { statements: Vec<String>, role: String, password: Secret },
+    SqlAndPassword {
+        statements: Vec<String>,
+        role: String,
+        password: Secret,
+    },
     /// A statement that creates the slot, which waits for every open writer.
     CreateSlot(SlotName, String),
     DropSlot(SlotName),

@@ -25,7 +25,7 @@ pub(crate) enum FilterCheck {
 
 /// The table's columns that a filter mentions.
 pub(crate) fn filter_columns(filter: &str, table: &Relation) -> Vec<String> {
-    let words = row_filter::identifiers(filter);
+    let words = row_filter::identifiers(filter).unwrap_or_default();
     table.columns.iter().map(|column| &column.name).filter(|name| words.contains(name)).cloned().collect()
 }
 
@@ -72,7 +72,7 @@ async fn type_names(db: &Database, tables: &[(&Relation, &str, Option<&Shape>)])
 }
 
 fn probe(table: &Relation, filter: &str, published: Option<&Shape>, types: &TypeNames) -> Result<String, String> {
-    row_filter::check(filter).map_err(|objection| objection.to_string())?;
+    let words = row_filter::identifiers(filter).map_err(|objection| objection.to_string())?;
     let mut used = filter_columns(filter, table);
     used.extend(published.iter().flat_map(|shape| shape.filter_columns.clone()));
     let used = Vec::from_iter(table.columns.iter().filter(|column| used.contains(&column.name)));
@@ -90,7 +90,7 @@ fn probe(table: &Relation, filter: &str, published: Option<&Shape>, types: &Type
     });
     // The spare column lets a filter mention none.
     let definitions = Vec::from_iter(definitions.chain(["\"tailrace spare\" int".into()])).join(", ");
-    let alias = if row_filter::identifiers(filter).contains(&table.name) { &table.name } else { "candidate" };
+    let alias = if words.contains(&table.name) { &table.name } else { "candidate" };
     let published = published.and_then(|shape| shape.filter.as_ref()).map(|sql| format!(", ({sql}) IS TRUE"));
     Ok(format!(
         "EXPLAIN (VERBOSE, COSTS OFF, FORMAT JSON) SELECT ({filter}) IS TRUE{} FROM json_to_record('{{}}') {} ({definitions})",

@@ -114,7 +114,8 @@ pub(crate) async fn relations(
     let (schemas, names): (Vec<_>, Vec<_>) = tables.iter().filter_map(Table::exact).map(|t| (t.schema, t.name)).unzip();
     let patterns = Vec::from_iter(tables.iter().filter(|entry| !entry.name.is_exact()));
     let any_pattern = !patterns.is_empty();
-    let parameters = [(&schemas as _, Type::TEXT_ARRAY), (&names as _, Type::TEXT_ARRAY), (&any_pattern as _, Type::BOOL)];
+    let parameters =
+        [(&schemas as _, Type::TEXT_ARRAY), (&names as _, Type::TEXT_ARRAY), (&any_pattern as _, Type::BOOL)];
     for Candidate { oid, schema, name, named } in db.select(CANDIDATES, &parameters).await? {
         let name = TableName::new(schema, name);
         if named || patterns.iter().any(|entry| entry.matches(&name)) {

@@ -16,6 +16,7 @@ mod server_cap;
 mod survey;
 mod tracker;
 
+pub(crate) use enforce::drop_slot;
 pub use failover::Failover;
 pub use policy::{HeartbeatTable, Policy};
 pub use reading::{Enforcement, Finding, OpenTransaction, Reading, SlotMeasure};

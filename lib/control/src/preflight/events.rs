@@ -34,7 +34,12 @@ pub(super) fn check(
     problems
 }
 
-fn describe(survey: &Survey, foreign: Option<&Published>, captured: &Captured, relation: &Relation) -> pgoutput::Relation {
+fn describe(
+    survey: &Survey,
+    foreign: Option<&Published>,
+    captured: &Captured,
+    relation: &Relation,
+) -> pgoutput::Relation {
     let (shape, rules) = match foreign {
         Some(published) => (published.shape_of(relation).cloned().unwrap_or_default(), survey.rules_of(published)),
         None => (captured.declared_shape(), survey.declared_rules()),
@@ -48,7 +53,12 @@ fn describe(survey: &Survey, foreign: Option<&Published>, captured: &Captured, r
         type_modifier: column.type_modifier,
         in_identity: identity == 'f' || key.contains(&column.name),
     });
-    pgoutput::Relation { oid: relation.oid, name: relation.table_name(), identity: identity as u8, columns: columns.collect() }
+    pgoutput::Relation {
+        oid: relation.oid,
+        name: relation.table_name(),
+        identity: identity as u8,
+        columns: columns.collect(),
+    }
 }
 
 fn keys(relation: &Relation) -> Keys {

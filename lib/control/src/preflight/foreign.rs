@@ -27,7 +27,8 @@ pub(crate) fn check_foreign<'a, T>(
         let by_leaves = !table.partitions.is_empty() && table.leaves().all(|leaf| published.shape_of(leaf).is_some());
         if published.shape_of(table).is_none() && !by_leaves {
             if captured.entry.name.is_exact() {
-                plan.problems.push(mismatch(format!("does not have {name}. Add it there, or remove it from `tables`.")));
+                plan.problems
+                    .push(mismatch(format!("does not have {name}. Add it there, or remove it from `tables`.")));
             } else {
                 unmatched.push(name);
             }
@@ -43,7 +44,8 @@ pub(crate) fn check_foreign<'a, T>(
     }
     if !unmatched.is_empty() {
         let unmatched = some_of(unmatched);
-        plan.warnings.push(format!("Publication {publication} does not have these, so they are left out: {unmatched}."));
+        plan.warnings
+            .push(format!("Publication {publication} does not have these, so they are left out: {unmatched}."));
     }
     present
 }

@@ -28,6 +28,7 @@ impl Preflight<'_> {
             warnings: survey.selection.warnings.clone(),
             state: Some(survey.server.clone()),
         };
+        plan.problems.extend(super::server::check_asynchronous(&survey.server).err());
         let referenced = self.spec.publication_ref.is_some();
         let adopted = self.spec.publication.as_ref().is_some_and(|publication| publication.adopt);
         let foreign = match &survey.published {

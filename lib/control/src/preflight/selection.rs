@@ -109,8 +109,10 @@ mod tests {
 
     #[test]
     fn names_win_over_patterns_and_what_cannot_be_published_is_named() {
-        let tables = entries(r#"[{"name": "*", "except": ["tmp_*"]}, {"name": "b", "columns": ["id"]},
-            {"name": "seen"}, {"name": "gone"}, {"name": "part"}, {"name": "later.*"}]"#);
+        let tables = entries(
+            r#"[{"name": "*", "except": ["tmp_*"]}, {"name": "b", "columns": ["id"]},
+            {"name": "seen"}, {"name": "gone"}, {"name": "part"}, {"name": "later.*"}]"#,
+        );
         let relations = vec![
             table(1, "a"),
             table(2, "b"),

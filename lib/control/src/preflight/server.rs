@@ -25,6 +25,16 @@ pub(crate) fn check(server: &Server) -> Result<(), Problem> {
     Ok(())
 }
 
+/// Whether a consumer can stream without taking part in the application's commits.
+pub(crate) fn check_asynchronous(server: &Server) -> Result<(), Problem> {
+    if !server.synchronous_standbys.split([',', '(', ')', '"', ' ']).any(|name| name == "*") {
+        return Ok(());
+    }
+    let message = "synchronous_standby_names has a *, so the worker would count as a synchronous standby and commits \
+                   would wait for Kafka. List the standbys by name.";
+    Err(Problem::new(Reason::AnyStandbyIsSynchronous, message))
+}
+
 /// Whether the connected role may create and drop slots.
 pub(crate) fn check_replication(server: &Server) -> Result<(), Problem> {
     let grant = grant_replication(server, &server.user);
@@ -74,12 +84,15 @@ mod tests {
             (Server { version: 13, ..server() }, Some(Reason::UnsupportedVersion)),
             (Server { standby: true, ..server() }, Some(Reason::SourceIsStandby)),
             (Server { wal_level: "replica".into(), ..server() }, Some(Reason::WalLevelNotLogical)),
+            (Server { synchronous_standbys: "ANY 1 (a, b)".into(), ..server() }, None),
+            (Server { synchronous_standbys: "ANY 1 (a,*)".into(), ..server() }, Some(Reason::AnyStandbyIsSynchronous)),
             (Server { replicates: false, ..server() }, Some(Reason::MissingPrivilege)),
             (Server { used_slots: 10, ..server() }, Some(Reason::NoFreeSlot)),
             (Server { max_senders: 0, ..server() }, Some(Reason::NoFreeWalSender)),
         ];
         for (server, expected) in cases {
             let result = check(&server).and(check_replication(&server)).and(check_room(&server));
+            let result = result.and(check_asynchronous(&server));
             assert_eq!(result.err().map(|problem| problem.reason), expected, "{server:?}");
         }
     }

@@ -34,7 +34,10 @@ pub(crate) fn check_table(survey: &Survey, captured: &Captured) -> Result<(), Pr
         return refuse(Reason::ColumnMissing, format!("Column {listed} of {name} {fault}. Correct `columns`."));
     }
     if let Some(FilterCheck::Invalid(objection)) = survey.filters.get(&table.oid) {
-        return refuse(Reason::InvalidRowFilter, format!("The `where` of {name} is not valid: {objection}. Correct it."));
+        return refuse(
+            Reason::InvalidRowFilter,
+            format!("The `where` of {name} is not valid: {objection}. Correct it."),
+        );
     }
 
     let (shape, rules) = (captured.declared_shape(), survey.declared_rules());
@@ -47,7 +50,8 @@ pub(crate) fn check_table(survey: &Survey, captured: &Captured) -> Result<(), Pr
             return refuse(Reason::TableUnsupported, message);
         }
         if let Some(why) = hazard(leaf, &table.columns, captured.identity_of(leaf), &shape, rules) {
-            let message = format!("Publishing {} would make UPDATE and DELETE on it fail: {why}", describe(leaf, table));
+            let message =
+                format!("Publishing {} would make UPDATE and DELETE on it fail: {why}", describe(leaf, table));
             return refuse(Reason::WouldBreakWrites, message);
         }
     }

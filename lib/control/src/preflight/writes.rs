@@ -33,7 +33,13 @@ impl Rules {
 }
 
 /// Why writes to `leaf` would fail under this replica identity, and the fix. `columns` are those of its root.
-pub(crate) fn hazard(leaf: &Relation, columns: &[Column], identity: char, shape: &Shape, rules: Rules) -> Option<String> {
+pub(crate) fn hazard(
+    leaf: &Relation,
+    columns: &[Column],
+    identity: char,
+    shape: &Shape,
+    rules: Rules,
+) -> Option<String> {
     if !rules.needs_identity {
         return None;
     }
@@ -49,7 +55,8 @@ pub(crate) fn hazard(leaf: &Relation, columns: &[Column], identity: char, shape:
     };
     if identity == 'f' {
         if !shape.columns.is_empty() {
-            let why = "a column list cannot be used with replica identity Full. Use excludeColumns in place of columns.";
+            let why =
+                "a column list cannot be used with replica identity Full. Use excludeColumns in place of columns.";
             return Some(why.into());
         }
         return columns.iter().find(unpublished).and_then(generated);
@@ -74,7 +81,10 @@ pub(crate) fn hazard(leaf: &Relation, columns: &[Column], identity: char, shape:
     if shape.columns.is_empty() {
         return generated(left_out);
     }
-    Some(format!("its column list leaves out {}, which is in the replica identity. Add it to `columns`.", left_out.name))
+    Some(format!(
+        "its column list leaves out {}, which is in the replica identity. Add it to `columns`.",
+        left_out.name
+    ))
 }
 
 #[cfg(test)]

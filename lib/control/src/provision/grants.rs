@@ -63,7 +63,8 @@ pub(super) async fn observe(
     if let Some((spec, publication)) = pipeline {
         let (published, _) = catalog::publications(db, server, publication, false).await?;
         let members = Vec::from_iter(published.iter().flat_map(|published| published.members.keys().copied()));
-        let selection = Selection::new(&spec.tables, catalog::relations(db, &spec.tables, members, Detail::Names).await?);
+        let selection =
+            Selection::new(&spec.tables, catalog::relations(db, &spec.tables, members, Detail::Names).await?);
         let own = spec.publication_spec().is_some_and(|own| !own.adopt);
         let streamed = |relation: &&_| own || published.as_ref().is_some_and(|it| it.shape_of(relation).is_some());
         // A member that no entry matches may be a declared table under a new name.

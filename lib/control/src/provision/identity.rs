@@ -3,7 +3,8 @@ use crate::{Step, catalog::Relation, preflight::Captured};
 /// One step for each table or partition whose replica identity is not the declared one.
 pub(super) fn steps(captured: &Captured, repair: bool) -> Vec<Step> {
     let step = |relation: &Relation| {
-        let summary = format!("Set the replica identity of {} to {}", relation.table_name(), keyword(captured, relation));
+        let summary =
+            format!("Set the replica identity of {} to {}", relation.table_name(), keyword(captured, relation));
         Step::transaction(summary, statements(captured, &[relation])).locking([relation.oid]).repairing(repair)
     };
     captured.identity_changes().map(step).collect()
@@ -18,7 +19,8 @@ pub(super) fn statements(captured: &Captured, relations: &[&Relation]) -> Vec<St
     let only = |relation: &&Relation| format!("ONLY {}", relation.table_name().quoted());
     let alter = |it: &&Relation| format!("ALTER TABLE {} REPLICA IDENTITY {}", only(it), keyword(captured, it));
     let tables = Vec::from_iter(relations.iter().map(only)).join(", ");
-    let locks = [format!("LOCK TABLE {tables} IN SHARE UPDATE EXCLUSIVE MODE"), "SET LOCAL lock_timeout = '200ms'".into()];
+    let locks =
+        [format!("LOCK TABLE {tables} IN SHARE UPDATE EXCLUSIVE MODE"), "SET LOCAL lock_timeout = '200ms'".into()];
     locks.into_iter().chain(relations.iter().map(alter)).collect()
 }
 

@@ -64,12 +64,14 @@ pub(crate) fn is_marked(comment: Option<&str>) -> bool {
 }
 
 pub(super) fn not_owned(what: &str) -> Problem {
-    let message = format!("{what} exists, and Tailrace did not create it. Set adopt: true to use it, or choose another name.");
+    let message =
+        format!("{what} exists, and Tailrace did not create it. Set adopt: true to use it, or choose another name.");
     Problem::new(Reason::NotOwned, message)
 }
 
 pub(super) fn nothing_to_adopt(what: &str) -> Problem {
-    let message = format!("{what} does not exist, so it cannot be adopted. Correct its name, create it, or remove `adopt`.");
+    let message =
+        format!("{what} does not exist, so it cannot be adopted. Correct its name, create it, or remove `adopt`.");
     Problem::new(Reason::NothingToAdopt, message)
 }
 

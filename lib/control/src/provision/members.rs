@@ -30,8 +30,10 @@ pub(super) fn create<T>(survey: &Survey, name: &str, mark: &Mark) -> Plan<T> {
     let mut plan = opening(survey);
     if !server.creates_publications {
         let (database, user) = (quote::identifier(&server.database), quote::identifier(&server.user));
-        let message =
-            format!("Role {} may not create publications. Run: GRANT CREATE ON DATABASE {database} TO {user};", server.user);
+        let message = format!(
+            "Role {} may not create publications. Run: GRANT CREATE ON DATABASE {database} TO {user};",
+            server.user
+        );
         plan.problems.push(Problem::new(Reason::MissingPrivilege, message));
     }
     plan.problems.extend(tables.iter().filter_map(|captured| check_table(survey, captured).err()));
@@ -90,7 +92,9 @@ pub(super) fn update(survey: &Survey, published: &Published) -> Plan<Publication
     let mut new = Vec::new();
     for captured in passed {
         match published.members.get(&captured.table.oid) {
-            Some(shape) if Survey::has_declared_columns(captured, shape) && survey.has_declared_filter(captured, shape) => {
+            Some(shape)
+                if Survey::has_declared_columns(captured, shape) && survey.has_declared_filter(captured, shape) =>
+            {
                 plan.steps.extend(identity::steps(captured, true));
             }
             Some(_) => plan.steps.push(reshape(name, captured)),
@@ -111,7 +115,10 @@ pub(super) fn update(survey: &Survey, published: &Published) -> Plan<Publication
         plan.steps.push(set(name, &publish(&survey.operations)));
     }
     let tables = survey.selection.captured.iter().map(|captured| &captured.table).filter(is_member);
-    Plan { state: Some(PublicationState { tables: tables.map(Relation::table_name).collect(), adopted: false }), ..plan }
+    Plan {
+        state: Some(PublicationState { tables: tables.map(Relation::table_name).collect(), adopted: false }),
+        ..plan
+    }
 }
 
 fn harm(table: &Relation, shape: &Shape, rules: Rules) -> Option<String> {
@@ -125,7 +132,8 @@ fn evict(name: &str, table: &Relation, shape: &Shape, rules: Rules) -> Option<St
 
 fn remove(name: &str, tables: &[&Relation], why: &str) -> Step {
     let list = Vec::from_iter(tables.iter().map(|table| only(table))).join(", ");
-    let summary = format!("Remove {} from publication {name} ({why})", some_of(tables.iter().map(|it| it.table_name())));
+    let summary =
+        format!("Remove {} from publication {name} ({why})", some_of(tables.iter().map(|it| it.table_name())));
     Step::transaction(summary, [alter(name, &format!("DROP TABLE {list}"))])
         .locking(tables.iter().map(|table| table.oid))
         .repairing(true)
@@ -155,7 +163,8 @@ fn reshape(name: &str, captured: &Captured) -> Step {
 }
 
 fn set(name: &str, option: &str) -> Step {
-    Step::transaction(format!("Set {option} on publication {name}"), [alter(name, &format!("SET ({option})"))]).repairing(true)
+    Step::transaction(format!("Set {option} on publication {name}"), [alter(name, &format!("SET ({option})"))])
+        .repairing(true)
 }
 
 fn alter(name: &str, change: &str) -> String {

@@ -10,9 +10,7 @@ use super::{
     grants::{self, Privilege},
     mark::Mark,
 };
-use crate::{
-    Database, Plan, Problem, Reason, Server, Step, Task, database::APPLICATION_NAME, preflight, step::Action,
-};
+use crate::{Database, Plan, Problem, Reason, Server, Step, Task, database::APPLICATION_NAME, preflight, step::Action};
 
 /// The worker's own role: it may log in, replicate and read the captured tables.
 pub struct Role<'a> {
@@ -86,7 +84,13 @@ impl Role<'_> {
         login.is_err_and(|error| error.is(&SqlState::INVALID_PASSWORD))
     }
 
-    fn decide(&self, server: &Server, existing: Option<&Existing>, wrong_password: bool, privileges: &[Privilege]) -> Plan<()> {
+    fn decide(
+        &self,
+        server: &Server,
+        existing: Option<&Existing>,
+        wrong_password: bool,
+        privileges: &[Privilege],
+    ) -> Plan<()> {
         let (name, role) = (self.name, quote::identifier(self.name));
         let mut plan = Plan::default();
         match existing {
@@ -182,7 +186,8 @@ impl Task for DropRole<'_> {
                 grants::align(&mut plan, &server, &grants::observe(db, &server, name, None).await?, name);
                 let role = quote::identifier(name);
                 let step = Step::transaction(format!("Drop role {name}"), [format!("DROP ROLE IF EXISTS {role}")]);
-                let remedy = format!("Have a superuser run, in each database where it has rights: DROP OWNED BY {role};");
+                let remedy =
+                    format!("Have a superuser run, in each database where it has rights: DROP OWNED BY {role};");
                 plan.steps.push(step.or_else(remedy));
             }
             Some(_) => plan.warnings.push(format!("Role {name} stays, since {owner} did not create it.")),

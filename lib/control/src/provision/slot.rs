@@ -52,7 +52,8 @@ async fn observe(db: &Database, name: &SlotName) -> Result<Observed, Problem> {
     // The slot is read first: it has no consumer until its mark is complete, so this position is the first.
     let slot = in_time(slots::read(db.client(), name)).await.map_err(|error| db.problem(&error))?;
     let place = SlotMark::read(db, name).await?;
-    let blocker = match slot.as_ref().filter(|slot| slot.confirmed_flush_lsn.is_none()).and_then(|slot| slot.active_pid) {
+    let blocker = match slot.as_ref().filter(|slot| slot.confirmed_flush_lsn.is_none()).and_then(|slot| slot.active_pid)
+    {
         Some(creator) => catalog::blocker_of(db, creator).await?,
         None => None,
     };
@@ -73,7 +74,8 @@ impl Slot<'_> {
         let what = format!("Slot {}", self.name);
         preflight::server::check(server)?;
         if self.spec.failover == Some(true) && server.version < 17 {
-            let message = format!("PostgreSQL {} has no failover slots, which came in 17. Remove `failover`.", server.version);
+            let message =
+                format!("PostgreSQL {} has no failover slots, which came in 17. Remove `failover`.", server.version);
             return Err(Problem::new(Reason::UnsupportedVersion, message));
         }
         if let Some(slot) = slot {
@@ -95,7 +97,8 @@ impl Slot<'_> {
             },
             (Some(_), None, _) => self.create(server)?,
             (None, _, Some(SlotState { created_at, .. })) => {
-                write(format!("Restore the mark of slot {}", self.name), created_at, created_at.is_none()).repairing(true)
+                write(format!("Restore the mark of slot {}", self.name), created_at, created_at.is_none())
+                    .repairing(true)
             }
             (None, Some(_), None) if self.spec.adopt => write(format!("Adopt slot {}", self.name), None, true),
             (None, Some(_), None) => return Err(not_owned(&what)),
@@ -127,7 +130,8 @@ impl Slot<'_> {
             )),
             Some(_) => {
                 let command = format!("ALTER_REPLICATION_SLOT \"{name}\" (FAILOVER {wanted})");
-                let step = Step::new(format!("Set failover = {wanted} on slot {name}"), Action::ReplicationCommand(command));
+                let step =
+                    Step::new(format!("Set failover = {wanted} on slot {name}"), Action::ReplicationCommand(command));
                 plan.steps.push(step.repairing(true));
             }
             None => {}
