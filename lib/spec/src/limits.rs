@@ -4,6 +4,8 @@
 pub const TABLES: usize = 2000;
 /// Columns in one list, which is also PostgreSQL's limit for a table.
 pub const COLUMNS: usize = 1600;
+/// Masks of one entry in `tables`.
+pub const MASKS: usize = 500;
 /// Patterns in one `except`.
 pub const EXCEPTIONS: usize = 500;
 /// Characters in a `where`, `filter` or `route`.

@@ -14,7 +14,7 @@ pub struct Format {
     /// How values are written. `JsonWithSchema` is what Kafka Connect's `JsonConverter` writes with schemas enabled.
     /// `Avro` needs `schemaRegistry`.
     pub encoding: Encoding,
-    /// How keys are written. Unset follows `encoding`.
+    /// How keys are written. `String` is what Kafka Connect's `StringConverter` writes. Unset follows `encoding`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key_encoding: Option<KeyEncoding>,
     /// `Debezium` has `before`, `after`, `source` and `op`. `Flat` is the row alone, as ExtractNewRecordState gives it.

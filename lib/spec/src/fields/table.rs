@@ -49,9 +49,10 @@ pub struct Table {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     #[schemars(extend("maxProperties" = limits::COLUMNS))]
     pub rename: BTreeMap<String, String>,
-    /// Masks, by the column's name in the table. They cover `before`, `after`, keys, headers and dead letters.
+    /// Masks, by the column's name in the table. Each is one of `replace`, `hash` and `truncate`, makes the column a
+    /// string, and covers `before`, `after`, keys, headers and dead letters.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    #[schemars(extend("maxProperties" = limits::COLUMNS))]
+    #[schemars(extend("maxProperties" = limits::MASKS))]
     pub mask: BTreeMap<String, Mask>,
     /// A CEL expression over `op`, `before`, `after` and `source`. Only events for which it is true are published.
     #[schemars(length(min = 1, max = limits::EXPRESSION))]
@@ -104,7 +105,7 @@ pub enum ReplicaIdentity {
     Full,
 }
 
-/// Exactly one of `replace`, `hash` and `truncate`. Null stays null.
+/// Exactly one of `replace`, `hash` and `truncate`. The column becomes a string.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = admission::mask()))]
@@ -113,7 +114,8 @@ pub struct Mask {
     #[schemars(length(max = 1024))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replace: Option<String>,
-    /// Replaces each value with a keyed hash, so that equal values stay equal.
+    /// Replaces each value with its HMAC-SHA-256 in hex, so that equal values stay equal.
+    /// It is the only mask that a key column may have.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hash: Option<HashMask>,
     /// Keeps this many characters.

@@ -51,8 +51,17 @@ fn rule(field: &str, rule: &str, message: &str) -> Rule {
 }
 
 fn immutable(field: &str) -> Rule {
-    let optional = field.replace('.', ".?");
-    rule(field, &format!("self.?{optional}.orValue('') == oldSelf.?{optional}.orValue('')"), RESTARTS)
+    rule(field, &unchanged(field, ""), RESTARTS)
+}
+
+/// CEL's optional values would be shorter, but the API server cannot bound the cost of comparing two.
+fn unchanged(field: &str, default: &str) -> String {
+    let first = field.split('.').next().unwrap_or(field);
+    let value = |of: &str| {
+        let parent = if first == field { String::new() } else { format!("has({of}.{first}) && ") };
+        format!("({parent}has({of}.{field}) ? {of}.{field} : '{default}')")
+    };
+    format!("{} == {}", value("self"), value("oldSelf"))
 }
 
 fn exclusive(field: &str, other: &str) -> Rule {
@@ -72,7 +81,8 @@ pub fn resource() -> Vec<Rule> {
         "!has(oldSelf.status) || !has(oldSelf.status.server) || !has(oldSelf.status.server.database) \
          || !has(self.spec.source.postgres.database) \
          || self.spec.source.postgres.database == oldSelf.status.server.database \
-         || self.spec.source.postgres.database == oldSelf.spec.source.postgres.?database.orValue('')",
+         || has(oldSelf.spec.source.postgres.database) \
+         && self.spec.source.postgres.database == oldSelf.spec.source.postgres.database",
         RESTARTS,
     )]
 }
@@ -104,8 +114,7 @@ pub(crate) fn publication() -> Vec<Rule> {
 }
 
 pub(crate) fn slot() -> Vec<Rule> {
-    let same_plugin = "self.?plugin.orValue('pgoutput') == oldSelf.?plugin.orValue('pgoutput')";
-    vec![immutable("name"), rule("plugin", same_plugin, RESTARTS)]
+    vec![immutable("name"), rule("plugin", &unchanged("plugin", "pgoutput"), RESTARTS)]
 }
 
 pub(crate) fn postgres() -> Vec<Rule> {
