@@ -1,1 +1,65 @@
-fn main() {}
+//! `tailrace`: the commands for people, and the operator's and the worker's processes.
+
+mod cluster;
+mod logging;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+/// Change data capture from PostgreSQL to Kafka
+#[derive(Parser)]
+#[command(name = "tailrace", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    logging: logging::Options,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Cluster(cluster::Command),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+impl Command {
+    async fn execute(self) -> anyhow::Result<ExitCode> {
+        match self {
+            Self::Cluster(command) => command.execute().await?,
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "tailrace", &mut script);
+                output::print(String::from_utf8(script)?)?;
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let cli = Cli::parse();
+    cli.logging.install();
+    match cli.command.execute().await {
+        Ok(code) => code,
+        Err(error) if error.is::<output::Closed>() => ExitCode::SUCCESS,
+        Err(error) => {
+            cli.logging.report(&error);
+            ExitCode::FAILURE
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_arguments_do_not_conflict() {
+        Cli::command().debug_assert();
+    }
+}
