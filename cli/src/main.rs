@@ -22,6 +22,8 @@ struct Cli {
 enum Command {
     #[command(flatten)]
     Cluster(cluster::Command),
+    /// Run the Kubernetes operator, as the Helm chart does
+    Operator(tailrace_operator::Options),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -30,6 +32,7 @@ impl Command {
     async fn execute(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Cluster(command) => command.execute().await?,
+            Self::Operator(options) => tailrace_operator::run(options).await?,
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "tailrace", &mut script);

@@ -178,6 +178,13 @@ pub struct WalFigures {
     pub xmin_age: Option<u64>,
 }
 
+impl Server {
+    /// Whether both are the same database, under whatever address.
+    pub fn is(&self, other: &Self) -> bool {
+        (&self.system_identifier, &self.database) == (&other.system_identifier, &other.database)
+    }
+}
+
 impl WalFigures {
     pub fn new(retained_bytes: u64, lag_bytes: u64) -> Self {
         Self { retained: ByteSize(retained_bytes).readable(), retained_bytes, lag_bytes, ..Self::default() }

@@ -36,6 +36,10 @@ connectionsPerDatabase: 4
 workers:
   # How many workers restart at once when an upgrade changes their image or settings.
   maxConcurrentUpgrades: 3
+  # For pipelines that set no spec.worker.resources.
+  resources:
+    requests: {cpu: 20m, memory: 64Mi}
+    limits: {memory: 512Mi}
 
 resources:
   requests: {cpu: 50m, memory: 64Mi}

@@ -39,6 +39,7 @@ spec:
             - --connections-per-database={{ .Values.connectionsPerDatabase }}
             - --worker-image={{ include "tailrace.image" . }}
             - --worker-pull-policy={{ .Values.image.pullPolicy }}
+            - {{ print "--worker-resources=" (toJson .Values.workers.resources) | quote }}
             - --max-concurrent-upgrades={{ .Values.workers.maxConcurrentUpgrades }}
             {{- range .Values.image.pullSecrets }}
             - --worker-pull-secret={{ . }}
