@@ -54,7 +54,19 @@ make_registry() {
   mv "$1"/*-runner.jar "$1/registry.jar"
 }
 
-fetch_lint() { conda_fetch lint "$LINT_PACKAGES" helm prometheus promtool shellcheck; }
+fetch_lint() { conda_fetch lint "$LINT_PACKAGES" helm prometheus shellcheck; }
+
+# conda-forge's Prometheus lacks promtool. Unpacking Debian's package installs no service.
+make_promtool() {
+  has apt-get || die "promtool is missing: it comes with Prometheus (https://prometheus.io/download/)"
+  if is_root; then apt_update; fi
+  mkdir -p "$1"
+  # Newer releases have it in a package of its own.
+  (cd "$1" && { apt-get download -qq promtool 2>/dev/null || apt-get download -qq prometheus; })
+  dpkg-deb -x "$1"/*.deb "$1"
+  rm "$1"/*.deb
+  ln -sf "$1/usr/bin/promtool" "$CACHE/bin/promtool"
+}
 
 fetch_servers() {
   conda_fetch "postgres-$NEWEST_POSTGRES" "$(postgres_packages "$NEWEST_POSTGRES")" psql pgbench pg_recvlogical
@@ -68,7 +80,9 @@ fetch_tests() {
   fetch_servers
   fetch_lint
   for version in $POSTGRES_VERSIONS; do postgres_fetch "$version"; done
+  has promtool || cached promtool debian make_promtool
   maven_fetch debezium
+  maven_fetch file-connector
   cached registry "$(cksum <"$CONFIG/maven/registry.xml")" make_registry
 }
 

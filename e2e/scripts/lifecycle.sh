@@ -3,6 +3,8 @@
 
 stack_running() { daemon_running kafka; }
 
+require_stack() { stack_running || die "the stack is not running; start it with 'e2e/stack up'"; }
+
 servers_up() {
   fetch_servers
   # A reboot leaves the files of a stack without its processes.
@@ -23,6 +25,7 @@ stack_up() {
 }
 
 stack_down() {
+  daemon_stop demo KILL
   cluster_down
   postgres_down
   daemon_stop kafka KILL
@@ -42,7 +45,7 @@ stack_env() {
 
 stack_exec() {
   [ $# -gt 0 ] || die "exec needs a command, such as: e2e/stack exec bash"
-  stack_running || die "the stack is not running; start it with 'e2e/stack up'"
+  require_stack
   stack_env
   set_enter
   exec "${ENTER[@]}" "$@"
@@ -50,7 +53,7 @@ stack_exec() {
 
 # cargo builds outside the stack's network, which has no route out, and runs what it built inside.
 cargo_in_stack() {
-  stack_running || die "the stack is not running; start it with 'e2e/stack up'"
+  require_stack
   fetch_tests
   postgres_up "$PG_VERSION"
   (cd "$ROOT" && cargo --config "target.'cfg(unix)'.runner=['$ROOT/e2e/stack', 'exec']" "$@")
@@ -58,5 +61,18 @@ cargo_in_stack() {
 
 run_tests() {
   [ -n "${TAILRACE_BIN:-}" ] || (cd "$ROOT" && cargo build --bin tailrace)
-  cargo_in_stack test -p tailrace-e2e --test e2e -- "$@"
+  cargo_in_stack test --workspace --test e2e -- "$@"
+}
+
+during() {
+  [ $# -gt 1 ] || die "during needs a part to start and a command"
+  stack_running || trap stack_down EXIT
+  "$ROOT/e2e/stack" "$1"
+  "${@:2}"
+}
+
+with_tools() {
+  require_build_tools
+  fetch_lint
+  exec "$@"
 }

@@ -7,10 +7,12 @@ require() { has "$1" || die "$1 is missing: $2"; }
 
 can_apt() { is_root && has apt-get; }
 
+# One of the machine's sources may be unreachable; the next command says if that matters.
+apt_update() { apt-get update -qq || true; }
+
 apt_install() {
   say "Installing $*"
-  # Another source in the machine's list may be unreachable; the install below says if that matters.
-  apt-get update -qq || true
+  apt_update
   DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@" >/dev/null
 }
 

@@ -58,6 +58,15 @@ impl Kafka {
         self.wait_for_topic(name, false).await;
     }
 
+    /// Deletes every topic whose name starts with `prefix`.
+    pub async fn delete_topics(&self, prefix: &str) {
+        let names = self.topics(prefix).await;
+        let names: Vec<_> = names.iter().map(String::as_str).collect();
+        for result in self.admin().delete_topics(&names, &options()).await.expect("an answer") {
+            result.expect("a deletion");
+        }
+    }
+
     async fn wait_for_topic(&self, name: &str, present: bool) {
         eventually(&format!("the brokers to learn about {name}"), async || {
             ensure!(self.topics(name).await.iter().any(|topic| topic == name) == present, "they have not");
