@@ -1,8 +1,8 @@
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
-use tailrace_postgres::{Client, Error, ErrorKind};
-use tailrace_spec::runtime::PostgresEndpoint;
+use tailrace_postgres::{Client, Error, ErrorKind, slots};
+use tailrace_spec::{SlotName, runtime::PostgresEndpoint};
 use tokio_postgres::types::{ToSql, Type};
 
 use crate::{Problem, Server, catalog};
@@ -38,6 +38,10 @@ impl Database {
 
     pub async fn server(&self) -> Result<Server, Problem> {
         catalog::server(self).await
+    }
+
+    pub async fn slot(&self, name: &SlotName) -> Result<Option<slots::Slot>, Problem> {
+        in_time(slots::read(&self.client, name)).await.map_err(|error| self.problem(&error))
     }
 
     pub(crate) fn client(&self) -> &Client {

@@ -140,6 +140,8 @@ fn is_contention(error: &Error) -> bool {
 async fn start_creating(db: &Database, name: &SlotName, sql: String) -> Result<(), Error> {
     let client = tailrace_postgres::connect(db.endpoint(), APPLICATION_NAME).await?;
     client.batch_execute("SET lock_timeout = 0").await?;
+    // The creation then ends with this process. A server on Windows refuses the setting, and the mark covers that.
+    client.batch_execute("SET client_connection_check_interval = '1s'").await.ok();
     let mut creation = tokio::spawn(async move { client.batch_execute(&sql).await });
     in_time(async {
         loop {

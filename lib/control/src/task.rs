@@ -23,7 +23,11 @@ impl<T> Default for Plan<T> {
 }
 
 impl<T> Plan<T> {
-    pub(crate) fn refused(problem: Problem) -> Self {
+    pub fn without_state(self) -> Plan<()> {
+        Plan { steps: self.steps, problems: self.problems, warnings: self.warnings, state: self.state.map(drop) }
+    }
+
+    pub fn refused(problem: Problem) -> Self {
         Self { problems: vec![problem], ..Self::default() }
     }
 

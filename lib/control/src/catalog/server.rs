@@ -3,7 +3,7 @@ use serde::Deserialize;
 use crate::{Database, Problem, Reason};
 
 /// The server, and what the connected role may do on it.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 pub struct Server {
     pub system_identifier: String,
     pub database: String,
@@ -16,6 +16,8 @@ pub struct Server {
     pub(crate) used_slots: i64,
     pub(crate) max_senders: i64,
     pub(crate) used_senders: i64,
+    /// The process that serves this connection.
+    pub(crate) session: i32,
     pub(crate) user: String,
     pub(crate) superuser: bool,
     pub(crate) creates_roles: bool,
@@ -35,7 +37,7 @@ const QUERY: &str = "
         (SELECT count(*) FROM pg_replication_slots) AS used_slots,
         current_setting('max_wal_senders')::int AS max_senders,
         (SELECT count(*) FROM pg_stat_replication) AS used_senders,
-        rolname AS user, rolsuper AS superuser, rolsuper OR rolcreaterole AS creates_roles,
+        pg_backend_pid() AS session, rolname AS user, rolsuper AS superuser, rolsuper OR rolcreaterole AS creates_roles,
         has_database_privilege(current_database(), 'CREATE') AS creates_publications,
         rolsuper OR rolreplication OR pg_has_role(to_regrole('rds_replication'), 'USAGE') IS TRUE AS replicates,
         pg_has_role('pg_signal_backend', 'USAGE') AS signals_backends,

@@ -15,5 +15,5 @@ pub use grants::Reader;
 pub(crate) use mark::is_marked;
 pub use publication::{DropPublication, Publication, PublicationState};
 pub use role::{DropRole, Role, new_password};
-pub use scratch::ScratchPublication;
+pub use scratch::{DropScratchPublications, ScratchPublication};
 pub use slot::{DropSlot, Slot, SlotState};

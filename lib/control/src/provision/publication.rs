@@ -83,13 +83,17 @@ impl Task for DropPublication<'_> {
         let mut plan = Plan::default();
         if let (Some(published), _) = catalog::publications(db, &db.server().await?, name, false).await? {
             if Mark::read(published.comment.as_deref()).is_some_and(|mark| mark.belongs_to(owner)) {
-                let sql = format!("DROP PUBLICATION IF EXISTS {}", quote::identifier(name));
-                let remedy = format!("Have its owner or a superuser run: {sql};");
-                plan.steps.push(Step::transaction(format!("Drop publication {name}"), [sql]).or_else(remedy));
+                plan.steps.push(drop_step(name));
             } else {
                 plan.warnings.push(format!("Publication {name} stays, since {owner} did not create it."));
             }
         }
         Ok(plan)
     }
+}
+
+pub(super) fn drop_step(name: &str) -> Step {
+    let sql = format!("DROP PUBLICATION IF EXISTS {}", quote::identifier(name));
+    let remedy = format!("Have its owner or a superuser run: {sql};");
+    Step::transaction(format!("Drop publication {name}"), [sql]).or_else(remedy)
 }

@@ -64,17 +64,26 @@ impl Task for Role<'_> {
     type State = ();
 
     async fn plan(&self, db: &Database) -> Result<Plan<()>, Problem> {
+        self.survey(db, true).await
+    }
+}
+
+impl Role<'_> {
+    /// The plan of a caller who does not know the password in use, which is then neither tried nor changed.
+    pub async fn plan_without_password(&self, db: &Database) -> Result<Plan<()>, Problem> {
+        self.survey(db, false).await
+    }
+
+    async fn survey(&self, db: &Database, try_password: bool) -> Result<Plan<()>, Problem> {
         let server = db.server().await?;
         preflight::server::check(&server)?;
         let existing = existing(db, self.name).await?;
         let privileges = grants::observe(db, &server, self.name, Some((self.spec, self.publication))).await?;
         let ours = existing.as_ref().is_some_and(|role| role.is_ours(self.owner, &server));
-        let wrong_password = ours && self.password_is_refused(db).await;
+        let wrong_password = ours && try_password && self.password_is_refused(db).await;
         Ok(self.decide(&server, existing.as_ref(), wrong_password, &privileges))
     }
-}
 
-impl Role<'_> {
     /// Only a superuser can read verifiers, so this tries the password. Other failures are the worker's to report.
     async fn password_is_refused(&self, db: &Database) -> bool {
         let admin = db.endpoint().clone();
@@ -98,7 +107,14 @@ impl Role<'_> {
                 let message = format!("Role {} may not create the worker's role. {}", server.user, remedy(server));
                 return Plan::refused(Problem::new(Reason::MissingPrivilege, message));
             }
-            None => plan.steps.push(self.create(server)),
+            None => {
+                // Managed services have rules of their own, so only trying can tell for certain.
+                if !server.superuser && !server.has_rds_replication && (server.version < 16 || !server.replicates) {
+                    let user = &server.user;
+                    plan.warnings.push(format!("Role {user} may be refused a replication role. {}", remedy(server)));
+                }
+                plan.steps.push(self.create(server));
+            }
             Some(existing) if !existing.is_ours(self.owner, server) => return Plan::refused(self.foreign(existing)),
             Some(existing) => {
                 let mut repair = |what: &str, action| {

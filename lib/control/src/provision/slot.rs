@@ -1,8 +1,10 @@
 //! A slot cannot be created in a transaction, so its mark comes first and gets the slot's position afterwards. Whatever
 //! is cut short, no slot is left without an owner, and a mark with a position but no slot means that the slot vanished.
 
+use serde::Deserialize;
 use tailrace_postgres::{quote, slots};
 use tailrace_spec::{Owner, SlotName, SlotSpec, runtime::Lsn};
+use tokio_postgres::types::Type;
 
 use super::{
     mark::{Mark, not_owned, nothing_to_adopt},
@@ -11,7 +13,6 @@ use super::{
 use crate::{
     Database, Plan, Problem, Reason, Server, Step, Task,
     catalog::{self, Blocker},
-    database::in_time,
     preflight,
     step::Action,
 };
@@ -44,20 +45,30 @@ struct Observed {
     server: Server,
     slot: Option<slots::Slot>,
     place: SlotMark,
+    /// Set while the slot is being created.
+    creation: Option<Creation>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+struct Creation {
+    retained: u64,
+    #[serde(skip)]
     blocker: Option<Blocker>,
 }
 
 async fn observe(db: &Database, name: &SlotName) -> Result<Observed, Problem> {
     let server = db.server().await?;
     // The slot is read first: it has no consumer until its mark is complete, so this position is the first.
-    let slot = in_time(slots::read(db.client(), name)).await.map_err(|error| db.problem(&error))?;
+    let slot = db.slot(name).await?;
     let place = SlotMark::read(db, name).await?;
-    let blocker = match slot.as_ref().filter(|slot| slot.confirmed_flush_lsn.is_none()).and_then(|slot| slot.active_pid)
-    {
-        Some(creator) => catalog::blocker_of(db, creator).await?,
-        None => None,
-    };
-    Ok(Observed { server, slot, place, blocker })
+    let mut creation = None;
+    if let Some(slots::Slot { confirmed_flush_lsn: None, active_pid: Some(creator), .. }) = slot {
+        const QUERY: &str = "SELECT greatest(pg_current_wal_lsn() - restart_lsn, 0)::bigint AS retained
+            FROM pg_replication_slots WHERE active_pid = $1 AND NOT pg_is_in_recovery()";
+        let found: Option<Creation> = db.select(QUERY, &[(&creator, Type::INT4)]).await?.pop();
+        creation = Some(Creation { blocker: catalog::blocker_of(db, creator).await?, ..found.unwrap_or_default() });
+    }
+    Ok(Observed { server, slot, place, creation })
 }
 
 impl Task for Slot<'_> {
@@ -93,7 +104,7 @@ impl Slot<'_> {
             (Some(mark), ..) if mark.adopted || mark.created_at.is_some() => return Ok(self.keep(observed, mark)),
             (Some(_), Some(slot), _) => match slot.confirmed_flush_lsn {
                 Some(lsn) => write(format!("Record that slot {} begins at {lsn}", self.name), Some(lsn), false),
-                None => return Err(self.blocked(observed.blocker.as_ref())),
+                None => self.await_creation(&observed.creation.clone().unwrap_or_default())?,
             },
             (Some(_), None, _) => self.create(server)?,
             (None, _, Some(SlotState { created_at, .. })) => {
@@ -139,12 +150,17 @@ impl Slot<'_> {
         plan
     }
 
-    fn blocked(&self, blocker: Option<&Blocker>) -> Problem {
-        let cause = match blocker {
+    /// A slot retains WAL while it waits to be created. Nothing is lost by starting it again.
+    fn await_creation(&self, creation: &Creation) -> Result<Step, Problem> {
+        if self.spec.wal.cap.bytes().is_some_and(|cap| creation.retained > cap) {
+            let summary = format!("Restart the creation of slot {}, which has reached its cap", self.name);
+            return Ok(Step::new(summary, Action::DropSlot(self.name.clone())));
+        }
+        let cause = match &creation.blocker {
             Some(blocker) => format!("{blocker} ends. Commit it, or end it: {};", blocker.remedy()),
             None => "the transactions that were open have ended. No action is needed yet.".into(),
         };
-        Problem::new(Reason::SlotCreationBlocked, format!("Slot {} is created once {cause}", self.name))
+        Err(Problem::new(Reason::SlotCreationBlocked, format!("Slot {} is created once {cause}", self.name)))
     }
 }
 

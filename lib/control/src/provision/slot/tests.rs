@@ -4,7 +4,7 @@ use super::*;
 use crate::catalog::fixtures::{owner, server};
 
 fn observed(mark: Option<Mark>, slot: Option<slots::Slot>) -> Observed {
-    Observed { server: server(), slot, place: SlotMark { oid: 1, mark }, blocker: None }
+    Observed { server: server(), slot, place: SlotMark { oid: 1, mark }, creation: None }
 }
 
 fn slot() -> Option<slots::Slot> {
