@@ -82,6 +82,7 @@ fetch_tests() {
   for version in $POSTGRES_VERSIONS; do postgres_fetch "$version"; done
   has promtool || cached promtool debian make_promtool
   maven_fetch debezium
+  maven_fetch file-connector
   cached registry "$(cksum <"$CONFIG/maven/registry.xml")" make_registry
 }
 

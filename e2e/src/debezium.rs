@@ -12,6 +12,7 @@ use crate::manifest::merge;
 use crate::{Database, Kafka, Port, Process, eventually, stack};
 
 /// A worker, which takes some seconds to start and can run many connectors. Its converters are `JsonConverter`.
+/// It also has Kafka's `FileStreamSinkConnector`.
 pub struct Debezium {
     process: Process,
     port: Port,
@@ -31,7 +32,9 @@ impl Debezium {
         let (folder, port) = (stack::scratch(), Port::reserve());
         let plugins = folder.path().join("plugins");
         fs::create_dir(&plugins).expect("a folder for plugins");
-        symlink(stack::cached("debezium"), plugins.join("debezium")).expect("a link to Debezium");
+        for plugin in ["debezium", "file-connector"] {
+            symlink(stack::cached(plugin), plugins.join(plugin)).expect("a link to a plugin");
+        }
         let properties = [
             format!("bootstrap.servers={}", kafka.bootstrap()),
             format!("listeners=http://127.0.0.1:{port}"),
