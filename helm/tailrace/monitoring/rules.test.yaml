@@ -1,6 +1,7 @@
 rule_files: [rules.yaml]
 tests:
   - name: health, advice and a suspension raise nothing
+    interval: 1m
     input_series:
       - series: 'tailrace_operator_leader{pod="a"}'
         values: 1x60
@@ -22,6 +23,7 @@ tests:
         exp_samples: []
 
   - name: a handover is no outage, but a follower alone or no operator at all is
+    interval: 1m
     input_series:
       - series: 'tailrace_operator_leader{pod="a"}'
         values: 1x4 stale
@@ -41,6 +43,7 @@ tests:
           - {labels: '{alertname="TailraceOperatorDown"}', value: 1}
 
   - name: a slot warns, then pages as the forecast shortens, then pages once as gone
+    interval: 1m
     input_series:
       - series: 'tailrace_operator_leader{pod="a"}'
         values: 1x60
@@ -78,6 +81,7 @@ tests:
               runbook_url: docs/runbook.md#capexceeded
 
   - name: each of a slot's conditions alerts after its wait
+    interval: 1m
     input_series:
       - series: 'tailrace_operator_leader{pod="a"}'
         values: 1x60
@@ -110,6 +114,7 @@ tests:
           - {labels: '{alertname="TailraceFailoverNotReady", name="f"}', value: 1}
 
   - name: a pipeline that fails for changing reasons still alerts
+    interval: 1m
     input_series:
       - series: 'tailrace_operator_leader{pod="a"}'
         values: 1x60
@@ -127,6 +132,7 @@ tests:
           - {labels: '{alertname="TailracePipelineNotReady", name="a"}', value: 1}
 
   - name: a stalled child alerts through its pipeline, and by itself when it has none
+    interval: 1m
     input_series:
       - series: 'tailrace_operator_leader{pod="a"}'
         values: 1x60
@@ -152,6 +158,7 @@ tests:
               runbook_url: docs/runbook.md#gapdetected
 
   - name: a dead letter alerts for a while
+    interval: 1m
     input_series:
       - series: 'tailrace_operator_leader{pod="a"}'
         values: 1x60
