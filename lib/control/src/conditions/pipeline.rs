@@ -26,7 +26,7 @@ pub struct PipelineFacts<'a> {
     pub publication: Option<&'a [Condition]>,
     /// The active worker's last report, however old, and when it came.
     pub report: Option<(&'a Report, Timestamp)>,
-    /// Why the last poll failed, or what is wrong with the pod.
+    /// Why the last poll failed, or what is wrong with the pod. Unset while a new pod is merely starting.
     pub worker_trouble: Option<&'a str>,
 }
 

@@ -30,28 +30,14 @@ pub fn streaming(context: &Context, facts: &PipelineFacts) -> Readiness {
     let completed =
         || Readiness::Ready(Verdict::no(Reason::Completed, "The snapshot is whole, and nothing more is captured."));
     let starting = || Readiness::Reconciling(Verdict::no(Reason::WorkerStarting, "The worker is starting."));
-    let was = |reason: Reason| context.was(STREAMING).is_some_and(|was| reason.is(&was.reason));
     let Some(report) = current(context, facts) else {
-        let young =
-            context.was(STREAMING).is_none_or(|it| elapsed(it.last_transition_time, context.now) < PATIENCE * 4);
         return match facts.worker_trouble {
-            _ if was(Reason::Completed) => completed(),
+            _ if context.was(STREAMING).is_some_and(|was| Reason::Completed.is(&was.reason)) => completed(),
             _ if facts.suspended => Readiness::Paused(Verdict::no(
                 Reason::Suspended,
                 format!("The pipeline is suspended, and its slot retains WAL meanwhile. {resume}"),
             )),
             None if facts.report.is_none() => starting(),
-            // A new pod refuses connections for a moment.
-            Some(trouble)
-                if facts.report.is_none()
-                    && young
-                    && (was(Reason::WorkerStarting) || context.was(STREAMING).is_none()) =>
-            {
-                Readiness::Reconciling(Verdict::no(
-                    Reason::WorkerStarting,
-                    format!("The worker is starting: {}", sentence(trouble)),
-                ))
-            }
             trouble => {
                 let since = facts.report.map_or(String::new(), |(_, at)| format!(" since {}", time(at)));
                 let message = format!(

@@ -92,11 +92,11 @@ fn a_worker_that_stops_answering_is_not_ready_within_three_heartbeats() {
 }
 
 #[test]
-fn a_pod_that_never_comes_up_stops_counting_as_starting() {
+fn a_pod_in_trouble_does_not_count_as_starting() {
     let (slot, mut resource) = (healthy_slot(), Resource::new());
-    let facts = PipelineFacts { worker_trouble: Some("ImagePullBackOff"), ..facts(&slot, None) };
+    let facts = facts(&slot, None);
     assert_eq!(resource.evaluate(|context| pipeline(context, &facts)).shows(READY), "False/WorkerStarting");
-    resource.now += Duration::from_secs(60);
+    let facts = PipelineFacts { worker_trouble: Some("ImagePullBackOff"), ..facts };
     assert_eq!(resource.evaluate(|context| pipeline(context, &facts)).shows(READY), "False/WorkerUnavailable");
     assert!(resource.get(READY).message.contains("ImagePullBackOff"));
 }
