@@ -5,7 +5,7 @@ use std::time::Duration;
 use tailrace_spec::runtime::{Report, State};
 
 use super::{
-    Context, PipelineFacts, SNAPSHOT_COMPLETE, STREAMING,
+    Context, Outcome, PipelineFacts, SNAPSHOT_COMPLETE, STREAMING,
     reason::Reason,
     verdict::{Readiness, Verdict},
     words::{elapsed, sentence, span, time},
@@ -37,7 +37,12 @@ pub fn streaming(context: &Context, facts: &PipelineFacts) -> Readiness {
                 Reason::Suspended,
                 format!("The pipeline is suspended, and its slot retains WAL meanwhile. {resume}"),
             )),
-            None if facts.report.is_none() => starting(),
+            None if facts.report.is_none() => match context.outcome {
+                Outcome::Provisioned => starting(),
+                Outcome::Waiting(cause) | Outcome::SourceFailed(cause) | Outcome::Refused(cause) => {
+                    Readiness::Reconciling(cause.into())
+                }
+            },
             trouble => {
                 let since = facts.report.map_or(String::new(), |(_, at)| format!(" since {}", time(at)));
                 let message = format!(

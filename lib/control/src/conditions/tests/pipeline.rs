@@ -102,6 +102,14 @@ fn a_pod_in_trouble_does_not_count_as_starting() {
 }
 
 #[test]
+fn no_worker_is_said_to_start_while_provisioning_is_blocked() {
+    let mut resource = Resource { outcome: Outcome::SourceFailed(cause("NoSecret", true)), ..Resource::new() };
+    let slot = Resource::new();
+    resource.evaluate(|context| pipeline(context, &facts(&slot, None)));
+    assert_eq!((resource.shows(STREAMING).as_str(), resource.events()), ("False/NoSecret", vec!["NoSecret"]));
+}
+
+#[test]
 fn a_worker_that_claims_to_stream_needs_heartbeats_to_show_for_it() {
     let report = Report { heartbeat_age_seconds: Some(31.0), ..report(State::Streaming) };
     assert_eq!(Resource::new().hear(&healthy_slot(), &report).shows(READY), "False/HeartbeatStale");
