@@ -1,0 +1,79 @@
+//! Secrets that change under a running pipeline.
+
+use serde_json::json;
+use tailrace_e2e::*;
+
+use super::fixture::*;
+
+#[tokio::test]
+async fn every_secret_rotates_with_no_lost_event() {
+    let mut f = Fixture::new().await;
+    f.kafka = Kafka::builder().secure().start().await;
+    f.db.execute("CREATE ROLE admin SUPERUSER LOGIN PASSWORD 'one'").await;
+    let sasl = json!({"mechanism": "ScramSha512", "secretRef": {"name": "login"}});
+    let m = f
+        .manifest()
+        .database_url(&f.db.url_as("admin", "one"))
+        .bootstrap(&f.kafka.address(Listener::SaslTls))
+        .secret("ca", json!({"ca.crt": certificates::ca()}))
+        .secret("login", json!({"username": "app", "password": "app-secret"}))
+        .spec(json!({"sink": {"kafka": {"tls": {"caSecretRef": {"name": "ca"}}, "sasl": sasl}}}));
+    f.start(&m).await;
+    f.assert_flowing(&m, 1).await;
+    let mut worker = f.next_worker("").await;
+
+    // The worker never sees the admin's login, so it has no cause to restart.
+    f.db.execute("CREATE ROLE successor SUPERUSER LOGIN PASSWORD 'two'; ALTER ROLE admin PASSWORD 'revoked'").await;
+    let m = m.database_url(&f.db.url_as("successor", "two"));
+    f.ns.apply(&m.yaml()).await;
+    f.db.wait_until("SELECT bool_or(usename = 'successor') AND NOT bool_or(usename = 'admin') FROM pg_stat_activity")
+        .await;
+    assert_eq!(f.workers().await, [worker.as_str()]);
+
+    let verifier = "SELECT rolpassword FROM pg_authid WHERE rolname LIKE 'tailrace%'";
+    let old = f.db.value(verifier).await;
+    f.delete(&format!("secret/{}-tailrace-role", m.name())).await;
+    f.write().await;
+    worker = f.next_worker(&worker).await;
+    assert_ne!(f.db.value(verifier).await, old);
+    f.assert_flowing(&m, 1).await;
+
+    let scram =
+        ["--alter", "--entity-type", "users", "--entity-name", "app", "--add-config", "SCRAM-SHA-512=[password=next]"];
+    output(f.kafka.tool("ConfigCommand", &scram)).await.success();
+    let both = format!("{}\n{}", certificates::other_ca(), certificates::ca());
+    for (secret, data) in [("login", json!({"username": "app", "password": "next"})), ("ca", json!({"ca.crt": both}))] {
+        f.patch(&format!("secret/{secret}"), json!({"stringData": data})).await;
+        f.write().await;
+        worker = f.next_worker(&worker).await;
+        f.assert_flowing(&m, 1).await;
+    }
+    f.ready(&m).await;
+    f.finish().await;
+}
+
+#[tokio::test]
+async fn a_secret_that_leads_to_another_database_is_followed_only_on_request() {
+    let f = Fixture::new().await;
+    let elsewhere = Postgres::start().await;
+    let target = elsewhere.db();
+    target.execute(TABLE).await;
+    let m = f.manifest();
+    f.start(&m).await;
+
+    f.ns.apply(&m.clone().database_url(&target.url()).yaml()).await;
+    let annotation = format!("tailrace.dev/move-to={}/postgres", target.address());
+    assert_mentions(&f.not_ready(&cdc(&m), "SourceChanged").await.replace('\'', ""), &[&annotation]);
+    f.assert_flowing(&m, 1).await;
+    assert_eq!(provisioned(&target).await, [""; 0]);
+
+    f.annotate(&cdc(&m), &annotation).await;
+    f.ns.wait_for_condition(&cdc(&m), "Streaming", "False", Some("GapDetected")).await;
+    assert_eq!(f.db.value("SELECT count(*) FROM pg_replication_slots").await, "0");
+
+    f.annotate(&cdc(&m), "tailrace.dev/resume=1 resnapshot").await;
+    f.ready(&m).await;
+    f.kafka.topic(&m.topic("public.t")).wait_until_equals(&target, "t").await;
+    f.delete(&cdc(&m)).await;
+    assert_eq!(provisioned(&target).await, [""; 0]);
+}
