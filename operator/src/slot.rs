@@ -1,11 +1,13 @@
 //! The ReplicationSlot controller. It tells the guard what to watch; the guard runs on its own.
 
+use std::{sync::Arc, time::Duration};
+
 use tailrace_control::{
     SlotState,
     conditions::{self, Evaluation},
     guard::{Finding, GuardedSlot, Policy, SlotKey, SlotMeasure},
 };
-use tailrace_crds::{Origin, ReplicationSlot, SlotStatus, WalFigures};
+use tailrace_crds::{Origin, Publication, ReplicationSlot, SlotStatus, WalFigures};
 use tailrace_spec::{SlotSpec, annotations::RAISE_CAP, secrets::Secrets};
 
 use crate::{
@@ -39,15 +41,15 @@ impl Controller for ReplicationSlot {
         let object = pass.object.clone();
         let spec = object.spec.as_ref().map_err(Stop::invalid)?;
         spec.validate().map_err(Stop::invalid)?;
-        // A slot that is older than its publication cannot be decoded.
-        let publication = match object.publication_ref().filter(|_| pass.status.name.is_none()) {
-            Some(name) => Some(reference::provisioned(&pass.context.publications, object.namespace(), name)?),
-            None => None,
-        };
+        let publication = object.publication_ref().filter(|_| pass.status.name.is_none());
+        let publication = publication
+            .map(|name| reference::provisioned(&pass.context.publications, object.namespace(), name))
+            .transpose();
         let credentials = pass.credentials(Vec::from_iter(spec.source.secret_names())).await?;
-        let inputs = format!("{:?}", (object.metadata.generation, &credentials.versions, object.annotation(MOVE_TO)));
+        let inputs = (object.metadata.generation, &credentials.versions, object.annotation(MOVE_TO));
+        let inputs = format!("{:?}", (inputs, publication.as_ref().err()));
         if memory.recheck.is_due(&inputs) {
-            let result = provision(pass, spec, &credentials.secrets, publication.as_deref(), &mut memory.advice).await;
+            let result = provision(pass, spec, &credentials.secrets, publication, &mut memory.advice).await;
             memory.recheck.record(inputs, result);
             guard(pass).await?;
         }
@@ -77,7 +79,7 @@ impl Controller for ReplicationSlot {
             pass.status.wal = reading.as_ref().and_then(|reading| reading.slot()).map(figures);
         }
         // The guard paces its readings already.
-        pass.refresh = Some(std::time::Duration::ZERO);
+        pass.refresh = Some(Duration::ZERO);
         conditions::slot(basis, reading.as_ref())
     }
 
@@ -111,18 +113,22 @@ async fn provision(
     pass: &mut Pass<ReplicationSlot>,
     spec: &SlotSpec,
     secrets: &Secrets,
-    publication: Option<&Declared<tailrace_crds::Publication>>,
+    publication: Result<Option<Arc<Declared<Publication>>>, Stop>,
     advice: &mut Advice,
 ) -> Result<(), Stop> {
     let endpoint = secrets.admin(&spec.source, Some(pass.object.namespace()))?;
     let name = spec.name(&pass.owner);
     let mut session = pass.enter(&endpoint, pass.status.name.is_none(), Some(&name)).await?;
-    if let Some(publication) = publication {
-        reference::same_database(publication, &session.server)?;
-    }
+
     let known =
         pass.status.name.as_ref().map(|_| SlotState { created_at: pass.status.created_at_lsn, vanished: false });
     let task = tailrace_control::Slot { owner: &pass.owner, name: &name, spec, known };
+    // A slot that is older than its publication cannot be decoded, but one that exists already needs its guard.
+    if let Err(stop) = publication.and_then(|it| it.map_or(Ok(()), |it| reference::same_database(&it, &session.server)))
+        && !session.has_created(&task).await
+    {
+        return Err(stop);
+    }
     let (state, result) = pass.provision(&mut session, task, advice).await;
     if let Some(state) = state {
         pass.status.name = Some(name);

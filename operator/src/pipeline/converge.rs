@@ -24,16 +24,12 @@ pub async fn converge(pass: &mut Pass<CdcPipeline>, memory: &mut Memory) -> Resu
     let spec = object.spec.as_ref().map_err(Stop::invalid)?;
     pass.status.completed &= spec.snapshot.mode == SnapshotMode::InitialOnly;
     if pass.status.completed {
-        if !memory.released {
-            deletion::release(pass).await?;
-        }
-        *memory = Memory { released: true, ..Memory::default() };
-        return Ok(());
+        *memory = Memory::default();
+        return deletion::release(pass).await;
     }
-    memory.released = false;
 
     let established = pass.status.slot.is_some();
-    if established {
+    if established || memory.database.found_slot {
         children::apply_slot(pass, spec).await?;
     }
     let credentials = pass.credentials(Vec::from_iter(spec.secret_names())).await?;

@@ -1,6 +1,6 @@
 //! A pipeline's own work in the database: the preflight, and the worker's role.
 
-use tailrace_control::{Preflight, Reader, new_password};
+use tailrace_control::{Preflight, Reader, Slot, new_password};
 use tailrace_crds::CdcPipeline;
 use tailrace_spec::{
     PipelineSpec,
@@ -19,6 +19,8 @@ use crate::{
 pub struct Findings {
     /// Whether the latest check found the tables fit for the spec.
     pub passed_preflight: bool,
+    /// The pipeline's slot was there before its status, and needs a guard whatever else is wrong.
+    pub found_slot: bool,
     /// The worker's way in, as last set or declared.
     pub worker_login: Option<PostgresEndpoint>,
     advice: Advice,
@@ -49,6 +51,10 @@ pub async fn check(
     let established = pass.status.slot.is_some();
 
     let mut session = pass.enter(&admin, pass.status.drained || pass.status.server.is_none(), None).await?;
+    if let Some(slot) = spec.slot_spec(pass.object.name()).filter(|_| !established) {
+        let task = Slot { owner: &pass.owner, name: &slot.name(&pass.owner), spec: &slot, known: None };
+        findings.found_slot = session.has_created(&task).await;
+    }
     let topic_prefix = &spec.sink.kafka.topic_prefix(&pass.owner);
     let task = Preflight { spec, topic_prefix, publication };
     let (_, preflight) = pass.provision(&mut session, task, &mut findings.advice).await;

@@ -80,6 +80,9 @@ pub async fn clean_up(pass: &mut Pass<CdcPipeline>) -> Result<(), Stop> {
 
 /// Removes the worker and the children, and drops all that the pipeline created.
 pub async fn release(pass: &mut Pass<CdcPipeline>) -> Result<(), Stop> {
+    if pass.status.completed && pass.status.slot.is_none() {
+        return Ok(());
+    }
     stop_worker(pass).await?;
     // Their controllers would make the objects again.
     let gone = (delete::<ReplicationSlot>(pass).await?, delete::<Publication>(pass).await?);
@@ -89,7 +92,9 @@ pub async fn release(pass: &mut Pass<CdcPipeline>) -> Result<(), Stop> {
             "The pipeline's Publication and ReplicationSlot are being deleted.",
         ));
     }
-    pass.remove(pass.object.spec.as_ref().ok().map(|spec| &spec.source), &leftovers(pass)).await
+    pass.remove(pass.object.spec.as_ref().ok().map(|spec| &spec.source), &leftovers(pass)).await?;
+    (pass.status.slot, pass.status.publication, pass.status.role) = (None, None, None);
+    Ok(())
 }
 
 async fn stop_worker(pass: &mut Pass<CdcPipeline>) -> Result<(), Stop> {

@@ -25,8 +25,6 @@ pub struct Memory {
     database: database::Findings,
     rollout: worker::Rollout,
     observer: worker::Observer,
-    /// A completed snapshot's slot, publication and role have been dropped.
-    released: bool,
 }
 
 impl Controller for CdcPipeline {

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use tailrace_control::{Applied, Database, Problem, Task};
+use tailrace_control::{Applied, Database, Problem, Slot, Task};
 use tailrace_crds::Server;
 use tailrace_spec::runtime::PostgresEndpoint;
 use tokio::{
@@ -110,6 +110,13 @@ pub struct Session {
 }
 
 impl Session {
+    /// Whether Tailrace made this slot for its owner before, as in a cluster that has been rebuilt since.
+    pub async fn has_created(&self, slot: &Slot<'_>) -> bool {
+        let Some(connection) = &self.connection else { return false };
+        let plan = timeout(DEADLINE, Box::pin(slot.plan(&connection.database))).await;
+        plan.ok().and_then(|plan| plan.ok()?.state?.created_at).is_some()
+    }
+
     pub async fn apply<T: Task>(&mut self, task: &T) -> Result<Applied<T::State>, Stop> {
         let Some(connection) = self.connection.take() else { return Err(too_slow(&self.server.database)) };
         let applied = timeout(DEADLINE, Box::pin(task.apply(&connection.database))).await;

@@ -116,6 +116,10 @@ async fn a_rebuilt_cluster_resumes_and_a_clone_of_it_halts() {
     f.write().await;
     install(&f.ns, "clusterName=production").await;
     assert_eq!(f.list("tailrace").await, [""; 0]);
+    // Its slot is guarded again even before the pipeline can run.
+    f.ns.apply(&m.clone().spec(json!({"tables": [{"name": "public.t"}, {"name": "typo"}]})).yaml()).await;
+    f.not_ready(&cdc(&m), "TableMissing").await;
+    f.ns.wait_for_condition(&cdc(&m), "WalWithinCap", "True", None).await;
     f.start(&m).await;
     f.assert_flowing(&m, 1).await;
     assert_eq!(provisioned(&f.db).await, ONE_PIPELINE);
