@@ -26,9 +26,24 @@ pub async fn helm(arguments: &[&str]) -> Output {
 
 /// The repository and tag of the image that the stack last built.
 pub fn operator_image() -> (String, String) {
-    let image = fs::read_to_string(stack::cached("state/node/image")).expect("an image; run `e2e/stack up`");
+    let image = fs::read_to_string(stack::cached(stack::OPERATOR_IMAGE)).expect("an image; run `e2e/stack up`");
     let (repository, tag) = image.trim().rsplit_once(':').expect("repository:tag");
     (repository.to_owned(), tag.to_owned())
+}
+
+/// The id, on this machine, of the process in a pod's first container.
+pub async fn pod_pid(namespace: &str, pod: &str) -> u32 {
+    eventually(&format!("the process of {pod}"), async || {
+        let pod = kubectl(&["-n", namespace, "get", "pod", pod, "-o", "json"]).await.ok()?;
+        let pod: Value = serde_json::from_str(&pod)?;
+        let id = pod["status"]["containerStatuses"][0]["containerID"].as_str().context("no container")?;
+        let id = id.trim_start_matches("containerd://");
+        ensure!(!id.is_empty(), "no container");
+        let pids = fs::read_dir("/proc")?.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse::<u32>().ok());
+        let inside = |pid: &u32| fs::read_to_string(format!("/proc/{pid}/cgroup")).is_ok_and(|c| c.contains(id));
+        pids.filter(inside).min().context("the container has no process")
+    })
+    .await
 }
 
 /// A namespace that enforces the `restricted` Pod Security level. Dropping it deletes it, without waiting.
@@ -107,18 +122,9 @@ impl Namespace {
         pods
     }
 
-    /// The id, on this machine, of the process in a pod's first container.
+    /// See [`pod_pid`].
     pub async fn pod_pid(&self, pod: &str) -> u32 {
-        eventually(&format!("the process of {pod}"), async || {
-            let pod = self.try_get(&format!("pod/{pod}")).await?;
-            let id = pod["status"]["containerStatuses"][0]["containerID"].as_str().context("no container")?;
-            let id = id.trim_start_matches("containerd://");
-            ensure!(!id.is_empty(), "no container");
-            let pids = fs::read_dir("/proc")?.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse::<u32>().ok());
-            let inside = |pid: &u32| fs::read_to_string(format!("/proc/{pid}/cgroup")).is_ok_and(|c| c.contains(id));
-            pids.filter(inside).min().context("the container has no process")
-        })
-        .await
+        pod_pid(&self.name, pod).await
     }
 
     /// Signals a pod's process from outside, since the image has no shell.

@@ -21,7 +21,7 @@ mod tailrace;
 mod topic;
 mod wait;
 
-pub use cluster::{Namespace, helm, kubectl, operator_image};
+pub use cluster::{Namespace, helm, kubectl, operator_image, pod_pid};
 pub use debezium::Debezium;
 pub use kafka::{Kafka, KafkaBuilder, Listener};
 pub use manifest::Manifest;

@@ -32,6 +32,14 @@ pub fn cached(path: &str) -> PathBuf {
     Path::new(&provided("TAILRACE_CACHE")).join(path)
 }
 
+/// The file in the cache that names the operator's image.
+pub(crate) const OPERATOR_IMAGE: &str = "state/node/image";
+
+/// Whether the cluster is up, with the operator installed.
+pub fn has_operator() -> bool {
+    cached(OPERATOR_IMAGE).exists()
+}
+
 /// The root of the checkout.
 pub fn repo_root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("e2e has a parent")

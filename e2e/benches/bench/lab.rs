@@ -28,6 +28,8 @@ impl Lab {
         let postgres = Postgres::builder()
             .setting("shared_buffers", "1GB")
             .setting("max_wal_size", "20GB")
+            .setting("max_replication_slots", "2000")
+            .setting("max_connections", "300")
             .setting("checkpoint_timeout", "1d")
             // It would take a core from whichever contender happened to be running.
             .setting("autovacuum", "off")

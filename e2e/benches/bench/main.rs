@@ -4,6 +4,8 @@ mod bare_reader;
 mod cap;
 mod commands;
 mod contender;
+mod first_event;
+mod fleet;
 mod idle;
 mod lab;
 mod latency;
@@ -16,6 +18,7 @@ mod usage;
 mod workloads;
 
 use clap::Parser;
+use tailrace_e2e::stack;
 
 use crate::contender::Contender;
 use crate::lab::Lab;
@@ -51,6 +54,8 @@ enum Benchmark {
     Outage,
     Cap,
     Commands(u64),
+    FirstEvent,
+    Fleet,
 }
 
 /// Idle comes first, before the JVMs have grown under load.
@@ -66,6 +71,12 @@ fn benchmarks(scale: f64) -> Vec<(String, Benchmark)> {
     ]);
     all.extend(workloads::wide(scale).into_iter().map(throughput));
     all.extend([1, 10].map(|times| (format!("wide/commands/{times}x"), Benchmark::Commands(times))));
+    if stack::has_operator() {
+        all.push(("cluster/first-event".to_owned(), Benchmark::FirstEvent));
+        all.push(("cluster/fleet".to_owned(), Benchmark::Fleet));
+    } else {
+        eprintln!("The benchmarks under cluster/ are left out; they need `e2e/stack up` first.");
+    }
     all
 }
 
@@ -94,6 +105,8 @@ async fn main() -> anyhow::Result<()> {
             Benchmark::Outage => outage::run(&lab).await,
             Benchmark::Cap => cap::run(&lab).await,
             Benchmark::Commands(times) => commands::run(&lab, times).await,
+            Benchmark::FirstEvent => first_event::run(&lab).await,
+            Benchmark::Fleet => fleet::run(&lab).await,
         }
         lab.report.save()?;
     }
