@@ -110,7 +110,9 @@ impl Step {
             }
             ErrorKind::Statement if message.contains("publication WHERE") => (
                 Reason::InvalidRowFilter,
-                "A `where` may use only columns and built-in immutable functions, operators and types.".into(),
+                "A `where` may use only columns and built-in immutable functions, operators and types. Cast a varchar \
+                 column to text before IN."
+                    .into(),
             ),
             ErrorKind::Statement => {
                 let fix = self.remedy.clone().filter(|_| error.is(&SqlState::DEPENDENT_OBJECTS_STILL_EXIST));

@@ -1,1 +1,8 @@
 //! Preflight, provisioning, drift and cleanup.
+
+mod drift;
+mod ownership;
+mod preflight;
+mod privileges;
+mod subject;
+mod waiting;
