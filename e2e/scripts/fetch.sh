@@ -38,7 +38,8 @@ maven_copy() {
   local options='' store=/etc/ssl/certs/java/cacerts
   [ ! -r $store ] || options=-Djavax.net.ssl.trustStore=$store
   JAVA_HOME=$CACHE/java/lib/jvm MAVEN_OPTS="${MAVEN_OPTS:-} $options" "$CACHE/java/bin/mvn" -B -q -f "$1" \
-    org.apache.maven.plugins:maven-dependency-plugin:2.8:copy-dependencies "-DoutputDirectory=$2" >&2
+    "-Dmaven.repo.local=$CACHE/maven-repository" "-DoutputDirectory=$2" \
+    org.apache.maven.plugins:maven-dependency-plugin:2.8:copy-dependencies >&2
 }
 
 # maven_fetch NAME: the libraries of config/maven/NAME.xml.
