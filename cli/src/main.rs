@@ -1,6 +1,7 @@
 //! `tailrace`: the commands for people, and the operator's and the worker's processes.
 
 mod cluster;
+mod import;
 mod logging;
 mod output;
 
@@ -22,6 +23,8 @@ struct Cli {
 enum Command {
     #[command(flatten)]
     Cluster(cluster::Command),
+    /// Print the manifest of a pipeline that replaces a Debezium connector
+    Import(import::Options),
     /// Run the Kubernetes operator, as the Helm chart does
     Operator(tailrace_operator::Options),
     /// Print a completion script for a shell
@@ -32,6 +35,7 @@ impl Command {
     async fn execute(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Cluster(command) => command.execute().await?,
+            Self::Import(options) => return import::execute(&options),
             Self::Operator(options) => tailrace_operator::run(options).await?,
             Self::Completions { shell } => {
                 let mut script = Vec::new();

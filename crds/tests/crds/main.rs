@@ -1,3 +1,5 @@
+mod examples;
+mod files;
 mod generated;
 
 use std::path::{Path, PathBuf};

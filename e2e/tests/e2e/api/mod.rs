@@ -1,1 +1,3 @@
 //! The API and the command line.
+
+mod admission;

@@ -3,8 +3,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{ClientTls, LocalRef, limits, rules::admission};
 
-const ENVELOPE_FIELD: &str = "^(op|(source\\.)?(version|connector|name|ts_ms|ts_us|ts_ns|snapshot|db|sequence|schema|table\
-                              |txId|lsn|xmin)|(transaction\\.)?(id|total_order|data_collection_order))(:[^:]+)?$";
+const ENVELOPE_FIELD: &str = concat!(
+    r"^(op|(source\.)?(version|connector|name|ts_ms|ts_us|ts_ns|snapshot|db|sequence|schema|table|txId|lsn|xmin|origin",
+    r"|origin_lsn)|(transaction\.)?(id|total_order|data_collection_order))(:[^:]+)?$",
+);
 
 /// What records look like.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

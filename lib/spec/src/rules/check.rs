@@ -91,8 +91,10 @@ impl<'s> Checker<'s> {
 
     fn rule(&mut self, rule: &'s Value, value: &Value, path: &FieldPath) {
         let Some(source) = rule["rule"].as_str().filter(|source| !source.contains("oldSelf")) else { return };
-        let program =
-            self.programs.entry(source).or_insert_with(|| Program::compile(source).expect("a CRD's own rule"));
+        let program = self
+            .programs
+            .entry(source)
+            .or_insert_with(|| cel::Env::stdlib().compile(source).expect("a CRD's own rule"));
         let mut scope = self.cel.new_inner_scope();
         scope.add_variable_from_value("self", to_cel(value));
         let message = match program.execute(&scope) {
