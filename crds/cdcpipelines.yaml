@@ -579,7 +579,7 @@ spec:
                         items:
                           type: string
                           maxLength: 255
-                          pattern: ^(op|(source\.)?(version|connector|name|ts_ms|ts_us|ts_ns|snapshot|db|sequence|schema|table|txId|lsn|xmin)|(transaction\.)?(id|total_order|data_collection_order))(:[^:]+)?$
+                          pattern: ^(op|(source\.)?(version|connector|name|ts_ms|ts_us|ts_ns|snapshot|db|sequence|schema|table|txId|lsn|xmin|origin|origin_lsn)|(transaction\.)?(id|total_order|data_collection_order))(:[^:]+)?$
                         description: 'Fields of the envelope to add to the row, as in Debezium''s `add.fields`: `op`, `table`, `source.ts_ms`, or `lsn:position` to choose the name.'
                         maxItems: 100
                       addFieldsPrefix:
@@ -591,7 +591,7 @@ spec:
                         items:
                           type: string
                           maxLength: 255
-                          pattern: ^(op|(source\.)?(version|connector|name|ts_ms|ts_us|ts_ns|snapshot|db|sequence|schema|table|txId|lsn|xmin)|(transaction\.)?(id|total_order|data_collection_order))(:[^:]+)?$
+                          pattern: ^(op|(source\.)?(version|connector|name|ts_ms|ts_us|ts_ns|snapshot|db|sequence|schema|table|txId|lsn|xmin|origin|origin_lsn)|(transaction\.)?(id|total_order|data_collection_order))(:[^:]+)?$
                         description: Fields of the envelope to add as headers, spelled as in `addFields`.
                         maxItems: 100
                       addHeadersPrefix:

@@ -125,8 +125,12 @@ fn what_is_past_a_limit_is_refused_by_name() {
 
 #[test]
 fn deep_nesting_is_an_error_and_not_a_crash() {
-    let nested = format!("{}a{}", "(".repeat(4000), ")".repeat(4000));
-    for wrong in [format!("filter: '{nested}'"), format!("columns: {}", "[".repeat(100_000))] {
-        assert!(manifest::parse("f", &FILE.replace("columns: [id, v]", &wrong)).is_err());
+    let parse = |field: String| manifest::parse("f", &FILE.replace("columns: [id, v]", &field));
+    for (open, close) in [("(", ")"), ("[", "]"), ("f(", ")"), ("{1:", "}"), ("a+", ""), ("a.", ""), ("a?b:", "")] {
+        let nested = |depth: usize| format!("filter: '{}a{}'", open.repeat(depth), close.repeat(depth));
+        assert!(parse(nested(usize::from(limits::EXPRESSION_DEPTH) - 1)).is_ok(), "{open}");
+        assert!(parse(nested((limits::EXPRESSION - 1) / (open.len() + close.len()))).is_err(), "{open}");
     }
+    assert!(parse(format!("filter: {}", ["id == 1"; 500].join(" || "))).is_ok());
+    assert!(parse(format!("columns: {}", "[".repeat(100_000))).is_err());
 }

@@ -10,6 +10,8 @@ pub const MASKS: usize = 500;
 pub const EXCEPTIONS: usize = 500;
 /// Characters in a `where`, `filter` or `route`.
 pub const EXPRESSION: usize = 8192;
+/// Levels of nesting in a `filter` or `route`.
+pub const EXPRESSION_DEPTH: u16 = 32;
 /// Bytes in a PostgreSQL identifier.
 pub const IDENTIFIER: usize = 63;
 /// Characters in a table name or pattern, quotes included.

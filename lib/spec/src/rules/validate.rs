@@ -1,6 +1,9 @@
 //! The rules that need a parser, or compare entries with each other at a cost that the API server does not allow.
 
-use std::collections::{BTreeSet, HashSet};
+use std::{
+    collections::{BTreeSet, HashSet},
+    thread,
+};
 
 use super::{FieldPath, InvalidSpec, Violation};
 use crate::{PipelineSpec, PublicationSpec, SlotSpec, Table, limits, row_filter};
@@ -53,14 +56,26 @@ fn tables(spec: &FieldPath, tables: &[Table]) -> Vec<Violation> {
             found.push(path.field("where").violation(cause.to_string()));
         }
         for (field, expression) in [("filter", &table.filter), ("route", &table.route)] {
-            if let Some(Err(errors)) = expression.as_deref().map(cel::Program::compile) {
-                let cause = errors.errors.first().map(|error| format!("column {}: {}", error.pos.1, error.msg));
-                found.push(path.field(field).violation(format!("is not valid CEL: {}", cause.unwrap_or_default())));
+            if let Some(cause) = expression.as_deref().and_then(cel_error) {
+                found.push(path.field(field).violation(format!("is not valid CEL: {cause}")));
             }
         }
         columns(&path, table, &mut found);
     }
     found
+}
+
+/// The parser takes much stack for each level, and one tenant's expression must not bring the operator down.
+fn cel_error(expression: &str) -> Option<String> {
+    let parse = || {
+        let parser = cel::Env::stdlib().parser().max_recursion_depth(limits::EXPRESSION_DEPTH);
+        let errors = parser.parse(expression).err()?.errors;
+        Some(errors.first().map(|error| format!("column {}: {}", error.pos.1, error.msg)).unwrap_or_default())
+    };
+    thread::scope(|scope| match thread::Builder::new().stack_size(32 << 20).spawn_scoped(scope, parse) {
+        Ok(parsing) => parsing.join().unwrap_or_else(|_| Some("it cannot be parsed".into())),
+        Err(error) => Some(format!("no thread to parse it on: {error}")),
+    })
 }
 
 fn columns(path: &FieldPath, table: &Table, found: &mut Vec<Violation>) {
