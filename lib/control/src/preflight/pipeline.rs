@@ -38,6 +38,12 @@ impl Preflight<'_> {
             _ => None,
         };
 
+        if survey.published.is_none() && self.spec.slot.as_ref().is_some_and(|slot| slot.adopt) {
+            let warning = "The adopted slot is older than the publication, so the changes that it holds now cannot be decoded. \
+                           Adopt the publication that its last consumer used.";
+            plan.warnings.push(warning.into());
+        }
+
         let mut tables = match foreign {
             Some(published) => check_foreign(survey, published, &mut plan),
             None => survey.selection.captured.iter().collect(),

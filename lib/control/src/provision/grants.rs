@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Deserialize;
 use tailrace_postgres::quote;
-use tailrace_spec::{PipelineSpec, SnapshotMode, TableName};
+use tailrace_spec::{PipelineSpec, SnapshotMode, Table, TableName};
 use tokio_postgres::types::Type;
 
 use crate::{
@@ -99,12 +99,16 @@ fn lacking(privileges: &[Privilege]) -> impl Iterator<Item = &Privilege> {
     privileges.iter().filter(|privilege| privilege.needed && !privilege.held)
 }
 
-/// Grants what is needed and revokes what no longer is.
-pub(super) fn align(plan: &mut Plan<()>, server: &Server, privileges: &[Privilege], role: &str) {
+/// Grants what is needed and revokes what no longer is. A grant is a repair only for a table that is declared by name,
+/// since new matches and partitions need one in the ordinary course of things.
+pub(super) fn align(plan: &mut Plan<()>, server: &Server, privileges: &[Privilege], role: &str, tables: &[Table]) {
+    let exists = plan.state.is_some();
     let (ours, theirs): (Vec<_>, Vec<_>) = lacking(privileges).partition(|privilege| privilege.grantable);
     if !ours.is_empty() {
         let summary = format!("Grant role {role} access to {}", labels(&ours));
-        plan.steps.push(Step::transaction(summary, statements(&ours, "GRANT", "TO", role)));
+        let named = BTreeSet::from_iter(tables.iter().filter_map(Table::exact).map(|name| name.quoted()));
+        let repair = exists && ours.iter().any(|privilege| named.contains(&privilege.quoted()));
+        plan.steps.push(Step::transaction(summary, statements(&ours, "GRANT", "TO", role)).repairing(repair));
     }
     if !theirs.is_empty() {
         let owners = BTreeSet::from_iter(theirs.iter().map(|privilege| quote::identifier(&privilege.owner)));
@@ -120,7 +124,7 @@ pub(super) fn align(plan: &mut Plan<()>, server: &Server, privileges: &[Privileg
     let spare = Vec::from_iter(privileges.iter().filter(|privilege| !privilege.needed && privilege.grantable));
     if !spare.is_empty() {
         let summary = format!("Revoke the access of role {role} to {}", labels(&spare));
-        plan.steps.push(Step::transaction(summary, statements(&spare, "REVOKE", "FROM", role)));
+        plan.steps.push(Step::transaction(summary, statements(&spare, "REVOKE", "FROM", role)).repairing(exists));
     }
 }
 

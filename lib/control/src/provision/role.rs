@@ -134,11 +134,7 @@ impl Role<'_> {
                 plan.state = Some(());
             }
         }
-        let before = plan.steps.len();
-        grants::align(&mut plan, server, privileges, name);
-        // With a pattern or partitions, a new table needs a grant in the ordinary course of things.
-        let drift = existing.is_some() && self.spec.tables.iter().all(|entry| entry.name.is_exact());
-        plan.steps[before..].iter_mut().for_each(|step| step.repair = drift);
+        grants::align(&mut plan, server, privileges, name, &self.spec.tables);
         grants::check_row_security(&mut plan, self.spec, privileges, name);
         plan
     }
@@ -199,7 +195,7 @@ impl Task for DropRole<'_> {
         let mut plan = Plan::default();
         match existing(db, name).await? {
             Some(existing) if existing.is_ours(owner, &server) => {
-                grants::align(&mut plan, &server, &grants::observe(db, &server, name, None).await?, name);
+                grants::align(&mut plan, &server, &grants::observe(db, &server, name, None).await?, name, &[]);
                 let role = quote::identifier(name);
                 let step = Step::transaction(format!("Drop role {name}"), [format!("DROP ROLE IF EXISTS {role}")]);
                 let remedy =

@@ -91,6 +91,13 @@ impl Slot<'_> {
         }
         if let Some(slot) = slot {
             check_kind(slot, server)?;
+            // Any plugin's slot can be guarded, but one that goes with a publication is read as the spec says.
+            if let Some(plugin) =
+                slot.plugin.as_ref().filter(|it| self.spec.publication_ref.is_some() && **it != self.spec.plugin)
+            {
+                let message = format!("{what} decodes with {plugin}, not {}. Choose another slot.", self.spec.plugin);
+                return Err(Problem::new(Reason::SlotMismatch, message));
+            }
         }
         let write = |summary: String, created_at, adopted| {
             let mark = Mark { slot: Some(self.name.to_string()), created_at, adopted, ..Mark::of(self.owner) };

@@ -1,4 +1,4 @@
-use tailrace_spec::{Source, Wal};
+use tailrace_spec::{LocalRef, Source, Wal};
 
 use super::*;
 use crate::catalog::fixtures::{owner, server};
@@ -44,13 +44,15 @@ fn a_slot_is_created_once_and_never_taken() {
         (None, slot(), true, None, "Adopt"),
         (None, None, true, None, "NothingToAdopt"),
         (mark(None, true), slot(), false, None, "NotOwned"),
+        (None, with(|slot| slot.plugin = Some("wal2json".into())), true, None, "SlotMismatch"),
         (anothers(), slot(), true, known, "OwnedByAnother"),
         (None, with(|slot| slot.database = None), true, None, "SlotMismatch"),
         (None, with(|slot| slot.database = Some("bank".into())), true, None, "SlotMismatch"),
     ];
     for (mark, slot, adopt, known, expected) in cases {
         let wal: Wal = serde_json::from_str(r#"{"cap": "1Gi"}"#).unwrap();
-        let spec = SlotSpec { adopt, ..SlotSpec::new(Source::default(), wal) };
+        let spec =
+            SlotSpec { adopt, publication_ref: Some(LocalRef::new("p")), ..SlotSpec::new(Source::default(), wal) };
         let task = Slot { owner: &owner(), name: &owner().slot_name(), spec: &spec, known };
         assert_eq!(outline(task.decide(&observed(mark, slot)).unwrap_or_else(Plan::refused)), expected);
     }
