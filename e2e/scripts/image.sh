@@ -49,8 +49,8 @@ load_image() {
   local image=$IMAGE_REPOSITORY:$1 archive=$STATE/image.tar
   say "Building $image"
   make_runtime_base
-  build_image "$image" "$STATE/bin" -f "$ROOT/Dockerfile" --build-arg BINARY=prebuilt \
-    --build-arg BUILD_BASE=localhost/runtime-base:stack --build-arg RUNTIME_BASE=localhost/runtime-base:stack
+  build_image "$image" "$STATE/bin" -f "$ROOT/Dockerfile" --target prebuilt \
+    --build-arg RUNTIME_BASE=localhost/runtime-base:stack
   rm -f "$archive"
   stack_buildah push --quiet "$image" "docker-archive:$archive:$image"
   in_node ctr -n k8s.io images import - <"$archive" >/dev/null

@@ -141,7 +141,7 @@ fn connector_settings(contender: Contender, aim: Aim) -> Value {
             ("poll.interval.ms", "5"),
             ("snapshot.fetch.size", "20000"),
             ("snapshot.max.threads", "2"),
-            ("producer.override.batch.size", "1000000"),
+            ("producer.override.batch.size", if aim == Aim::Latency { "16384" } else { "1000000" }),
             ("producer.override.buffer.memory", "134217728"),
             ("producer.override.enable.idempotence", "true"),
             ("producer.override.max.in.flight.requests.per.connection", "5"),

@@ -18,14 +18,15 @@ const CLIENTS: u64 = 2;
 pub const STAMPED_INSERT: &str = "INSERT INTO marks (sent) VALUES (extract(epoch FROM clock_timestamp()) * 1e6)";
 
 pub async fn run(lab: &Lab) {
-    for _ in 0..lab.runs() {
+    // The first round only warms the JVMs, the broker's included.
+    for round in 0..=lab.runs() {
         for contender in lab.pipelines() {
-            measure(lab, contender).await;
+            measure(lab, contender, round > 0).await;
         }
     }
 }
 
-async fn measure(lab: &Lab, contender: Contender) {
+async fn measure(lab: &Lab, contender: Contender, counted: bool) {
     let db = lab.database().await;
     let mut pipeline = Pipeline::new(lab, &db, contender, Aim::Latency);
     pipeline.start_streaming().await;
@@ -42,7 +43,9 @@ async fn measure(lab: &Lab, contender: Contender) {
         // The first third is warm-up.
         let delays = &delays[delays.len() / 3..];
         let (p50, p99) = (format!("p50 ms, {isolation}"), format!("p99 ms, {isolation}"));
-        lab.report.add(contender, &[(&p50, percentile(delays, 0.5)), (&p99, percentile(delays, 0.99))]);
+        if counted {
+            lab.report.add(contender, &[(&p50, percentile(delays, 0.5)), (&p99, percentile(delays, 0.99))]);
+        }
     }
     pipeline.finish().await;
     lab.discard(db).await;
