@@ -1,0 +1,365 @@
+//! One attempt at one table's backfill. Its tasks read and report; the sequencer acts on their news in order.
+
+use std::{thread, time::Instant};
+
+use tailrace_events::{Op, copy, pgoutput::Relation};
+use tailrace_postgres::Visibility;
+use tailrace_spec::{Operation, runtime::Lsn};
+use tokio::{sync::mpsc, task::JoinSet};
+
+use super::{
+    Hitch, Part, Target,
+    chunks::{Chunk, Chunks},
+    hold::Hold,
+    lines, outwait_writers,
+    ranges::SLOTS_PER_PAGE,
+    read_whole,
+    sweep::Sweep,
+};
+use crate::{
+    catalog::Layout,
+    checkpoint::Step,
+    fault::{Fault, Trip},
+    kafka::Link,
+    sequencer::{Emitter, Planned, RowChange, write_key},
+};
+
+pub struct News {
+    pub oid: u32,
+    pub attempt: u64,
+    /// It is acted on once the stream has passed this.
+    pub gate: Lsn,
+    pub progress: Progress,
+}
+
+pub enum Progress {
+    /// The stream has caught up with the job's start.
+    Marked(Box<Layout>),
+    Waiting(String),
+    /// The earlier writers are gone, and this is the table's size after them.
+    Settled(Box<Layout>),
+    Chunk(Box<Chunk>),
+    Part(Part),
+    WholeRead,
+    Swept(Box<Sweep>),
+    Hitch(Hitch),
+}
+
+pub enum Outcome {
+    Going,
+    Done,
+    Hitch(Hitch),
+}
+
+#[derive(Clone)]
+pub struct Mailbox {
+    sender: mpsc::Sender<News>,
+    oid: u32,
+    attempt: u64,
+}
+
+impl Mailbox {
+    pub fn new(sender: mpsc::Sender<News>, oid: u32, attempt: u64) -> Self {
+        Self { sender, oid, attempt }
+    }
+
+    fn news(&self, outcome: Result<(Lsn, Progress), Hitch>) -> News {
+        let (gate, progress) = outcome.unwrap_or_else(|hitch| (Lsn(0), Progress::Hitch(hitch)));
+        News { oid: self.oid, attempt: self.attempt, gate, progress }
+    }
+
+    async fn post(&self, outcome: Result<(Lsn, Progress), Hitch>) {
+        _ = self.sender.send(self.news(outcome)).await;
+    }
+}
+
+enum Method {
+    /// Not known yet, or the rows have been read.
+    None,
+    Chunks(Box<Chunks>),
+    Whole { hold: Option<Hold>, snapshot: Option<Visibility>, lsn: u64, reading: bool },
+}
+
+pub struct Job {
+    target: Target,
+    mailbox: Mailbox,
+    tasks: JoinSet<()>,
+    /// Ends the sweep's thread.
+    trip: Trip,
+    table: Option<Planned>,
+    method: Method,
+    streams_updates: bool,
+    streams_deletes: bool,
+    /// When the first rows were asked for, and how many the backfill had by then.
+    reading_since: Option<(Instant, u64)>,
+    pub estimated_rows: f64,
+    pub waiting_for: Option<String>,
+}
+
+impl Job {
+    pub fn start(target: Target, mailbox: Mailbox, streams_updates: bool, streams_deletes: bool) -> Self {
+        let mut job = Self {
+            target,
+            mailbox,
+            tasks: JoinSet::new(),
+            trip: Trip::default(),
+            table: None,
+            method: Method::None,
+            streams_updates,
+            streams_deletes,
+            reading_since: None,
+            estimated_rows: 0.0,
+            waiting_for: None,
+        };
+        job.spawn(|target, _| async move {
+            let layout = target.peek().await?;
+            Ok((layout.watermark, Progress::Marked(Box::new(layout))))
+        });
+        job
+    }
+
+    fn spawn<F>(&mut self, task: impl FnOnce(Target, Mailbox) -> F)
+    where
+        F: Future<Output = Result<(Lsn, Progress), Hitch>> + Send + 'static,
+    {
+        while self.tasks.try_join_next().is_some() {}
+        let (task, mailbox) = (task(self.target.clone(), self.mailbox.clone()), self.mailbox.clone());
+        self.tasks.spawn(async move { mailbox.post(task.await).await });
+    }
+
+    pub fn attempt(&self) -> u64 {
+        self.mailbox.attempt
+    }
+
+    pub fn has_read(&self) -> bool {
+        self.reading_since.is_some()
+    }
+
+    pub fn seconds_left(&self, rows: u64, fraction: f64) -> Option<u64> {
+        let (since, rows_then) = self.reading_since.filter(|(_, then)| rows > *then && fraction > 0.0)?;
+        let rows_left = rows as f64 * (1.0 - fraction) / fraction;
+        Some((rows_left * since.elapsed().as_secs_f64() / (rows - rows_then) as f64).ceil() as u64)
+    }
+
+    pub fn hold(&mut self) -> Option<&mut Hold> {
+        if let Method::Whole { hold, .. } = &mut self.method { hold.as_mut() } else { None }
+    }
+
+    pub fn holds_too_much(&self) -> bool {
+        matches!(&self.method, Method::Whole { hold: Some(hold), reading: true, .. } if hold.is_full())
+    }
+
+    /// Returns false if the chunks that are out can no longer be judged.
+    pub fn note_change(&mut self, table: &Planned, row: &RowChange, xid: u32) -> bool {
+        let Method::Chunks(chunks) = &mut self.method else { return true };
+        let window = &mut chunks.window;
+        !window.matters(xid)
+            || row.operation != Operation::Truncate
+                && [&row.old, &row.new].into_iter().filter(|values| !values.is_empty()).all(|values| {
+                    let mut key = Vec::new();
+                    write_key(values, table.plan.key_columns(), &mut key);
+                    window.record(xid, key)
+                })
+    }
+
+    /// Uses what news says before the stream has passed its watermark.
+    pub fn preview(&mut self, progress: &Progress) {
+        match (&mut self.method, progress) {
+            (Method::Chunks(chunks), Progress::Chunk(chunk)) => chunks.window.arrive(chunk.id, &chunk.layout.visibility),
+            (Method::Whole { reading, .. }, Progress::WholeRead) => *reading = false,
+            _ => {}
+        }
+    }
+
+    /// `share` is how many chunks this job may have out.
+    pub async fn take(&mut self, progress: Progress, out: &mut Emitter, share: usize) -> Result<Outcome, Fault> {
+        match progress {
+            Progress::Marked(layout) => self.begin(*layout, out).await,
+            Progress::Waiting(cause) => {
+                self.waiting_for = Some(cause);
+                out.touch();
+                Ok(Outcome::Going)
+            }
+            Progress::Settled(layout) => Ok(self.settle(&layout, out, share)),
+            Progress::Chunk(chunk) => self.chunk(*chunk, out, share).await,
+            Progress::Part(part) => self.part(part, out).await.map(|()| Outcome::Going),
+            Progress::WholeRead => {
+                if let Method::Whole { hold, snapshot: Some(snapshot), .. } = &mut self.method
+                    && let (Some(hold), Some(table)) = (hold.take(), &mut self.table)
+                {
+                    hold.release(snapshot, table, out).await?;
+                }
+                Ok(Outcome::Done)
+            }
+            Progress::Swept(sweep) => sweep.finish(out).await.map(|()| Outcome::Done),
+            // Only a requested condition can be given up; anything else has to be read in the end.
+            Progress::Hitch(Hitch::BadFilter(cause)) => {
+                let requested = out.checkpoint.backfill(self.target.oid).is_some_and(|b| b.filter.is_some());
+                Ok(Outcome::Hitch(if requested { Hitch::BadFilter(cause) } else { Hitch::Passing(cause) }))
+            }
+            Progress::Hitch(hitch) => Ok(Outcome::Hitch(hitch)),
+        }
+    }
+
+    async fn begin(&mut self, layout: Layout, out: &mut Emitter) -> Result<Outcome, Fault> {
+        let (table, position) = (out.plan(layout.relation).await?, out.checkpoint.head.position);
+        let (Some(table), Some(backfill)) = (table, out.checkpoint.backfill_mut(self.target.oid)) else {
+            return Ok(Outcome::Done);
+        };
+        let keyed = !table.plan.key_columns().is_empty();
+        // Pages are right only while the stream restates every row that moves.
+        self.streams_updates &= table.entry.filter.is_none() || table.entry.outbox.is_some();
+        let resumable = match backfill.step {
+            Step::Start => false,
+            Step::Pages { .. } => keyed && self.streams_updates,
+            Step::Keys { .. } | Step::Sweep => keyed,
+        };
+        if !resumable {
+            (backfill.step, backfill.began, backfill.rows) = (Step::Start, position, 0);
+        }
+        backfill.pristine &= !keyed;
+        let hold = table.entry.outbox.is_none().then(Hold::new);
+        self.table = Some(table);
+        if backfill.step == Step::Sweep {
+            return Ok(self.sweep(out));
+        }
+        self.method = match keyed {
+            true => Method::Chunks(Box::new(Chunks::new(&self.target))),
+            false => Method::Whole { hold, snapshot: None, lsn: 0, reading: true },
+        };
+        self.spawn(|target, mailbox| async move {
+            outwait_writers(&target, |cause| mailbox.post(Ok((Lsn(0), Progress::Waiting(cause))))).await?;
+            if keyed {
+                return Ok((Lsn(0), Progress::Settled(Box::new(target.measure().await?))));
+            }
+            let wrap = |part| mailbox.news(Ok((Lsn(0), Progress::Part(part))));
+            Ok((read_whole(&target, &mailbox.sender, wrap).await?, Progress::WholeRead))
+        });
+        Ok(Outcome::Going)
+    }
+
+    fn start_reading(&mut self, layout: &Layout, out: &Emitter) {
+        let rows = out.checkpoint.backfill(self.target.oid).map_or(0, |backfill| backfill.rows);
+        (self.reading_since, self.waiting_for) = (Some((Instant::now(), rows)), None);
+        self.estimated_rows = layout.estimated_rows;
+    }
+
+    fn settle(&mut self, layout: &Layout, out: &mut Emitter, share: usize) -> Outcome {
+        self.start_reading(layout, out);
+        if let (Method::Chunks(chunks), Some(backfill)) = (&mut self.method, out.checkpoint.backfill_mut(self.target.oid)) {
+            let end = layout.pages * SLOTS_PER_PAGE;
+            match backfill.step {
+                Step::Start if self.streams_updates => {
+                    backfill.step = Step::Pages { left: Vec::from_iter((end > 0).then_some((0, end))), end };
+                }
+                Step::Start => backfill.step = Step::Keys { after: None },
+                _ => {}
+            }
+            chunks.resume(&backfill.step);
+        }
+        self.carry_on(out, share)
+    }
+
+    async fn chunk(&mut self, chunk: Chunk, out: &mut Emitter, share: usize) -> Result<Outcome, Fault> {
+        let Method::Chunks(chunks) = &mut self.method else { return Ok(Outcome::Going) };
+        let Some(range) = chunks.land(&chunk) else { return Ok(Outcome::Going) };
+        if matches!(range, super::chunks::Range::Pages(_)) {
+            self.order_chunks(out, share);
+        }
+        if let (Method::Chunks(chunks), Some(table)) = (&mut self.method, &mut self.table) {
+            replan(table, &chunk.layout.relation, out).await?;
+            chunks.emit(chunk, range, table, out).await?;
+        }
+        Ok(self.carry_on(out, share))
+    }
+
+    fn order_chunks(&mut self, out: &Emitter, share: usize) {
+        while let (Method::Chunks(chunks), Some(table)) = (&mut self.method, &self.table)
+            && let Some(order) = out.checkpoint.backfill(self.target.oid).and_then(|b| chunks.order(b, table, share))
+        {
+            self.spawn(|target, _| async move {
+                let chunk = order.read(&target).await?;
+                Ok((chunk.layout.watermark, Progress::Chunk(Box::new(chunk))))
+            });
+        }
+    }
+
+    fn carry_on(&mut self, out: &mut Emitter, share: usize) -> Outcome {
+        self.order_chunks(out, share);
+        match (&self.method, out.checkpoint.backfill(self.target.oid)) {
+            (Method::Chunks(chunks), Some(backfill)) if !chunks.is_done(&backfill.step) => Outcome::Going,
+            _ => self.sweep(out),
+        }
+    }
+
+    fn sweep(&mut self, out: &mut Emitter) -> Outcome {
+        self.method = Method::None;
+        let kafka = out.sink.kafka().is_some();
+        let (Some(table), Some(backfill)) = (self.table.take(), out.checkpoint.backfill_mut(self.target.oid)) else {
+            return Outcome::Done;
+        };
+        // Under a filter, a key may lack a new record though its row exists.
+        let sound = self.streams_deletes && backfill.filter.is_none() && table.entry.filter.is_none();
+        let Some(topic) = table.plan.topic().filter(|_| kafka && backfill.sweep && sound).map(str::to_owned) else {
+            return Outcome::Done;
+        };
+        backfill.step = Step::Sweep;
+        let (began, mailbox) = (backfill.began, self.mailbox.clone());
+        let link = Link::new(out.config.clone(), self.trip.clone());
+        out.touch();
+        thread::spawn(move || {
+            let swept = Sweep::scan(&link, table, topic, began).map(|sweep| (Lsn(0), Progress::Swept(Box::new(sweep))));
+            _ = mailbox.sender.blocking_send(mailbox.news(swept.map_err(Hitch::from)));
+        });
+        Outcome::Going
+    }
+
+    async fn part(&mut self, part: Part, out: &mut Emitter) -> Result<(), Fault> {
+        if let Part::Layout(layout) = &part {
+            self.start_reading(layout, out);
+        }
+        let (Method::Whole { snapshot, lsn, .. }, Some(table)) = (&mut self.method, &mut self.table) else { return Ok(()) };
+        let (mut count, was_pristine) = (0, out.checkpoint.backfill(self.target.oid).is_some_and(|b| b.pristine));
+        match part {
+            Part::Layout(layout) => {
+                replan(table, &layout.relation, out).await?;
+                if !was_pristine {
+                    out.unstreamed(table, Op::Truncate, out.source_lsn(out.passed)).await?;
+                }
+                (*lsn, *snapshot) = (out.source_lsn(layout.watermark), Some(layout.visibility));
+            }
+            Part::Rows(mut rows) => {
+                let mut values = Vec::new();
+                // The stream's own have risen since the last part, and must not be set back.
+                *lsn = (*lsn).max(out.checkpoint.head.source_lsn);
+                for line in lines(&mut rows) {
+                    copy::read_row(line, &mut values)?;
+                    out.unstreamed(table, Op::Read(&values), *lsn).await?;
+                    count += 1;
+                }
+            }
+        }
+        if let Some(backfill) = out.checkpoint.backfill_mut(self.target.oid) {
+            (backfill.rows, backfill.pristine) = (backfill.rows + count, false);
+        }
+        // Without transactions, rows that went out before this is recorded would never be truncated.
+        if was_pristine && out.config.kafka.delivery == tailrace_spec::Delivery::AtLeastOnce {
+            out.commit()?;
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Job {
+    fn drop(&mut self) {
+        self.trip.fire(Fault::source("the read was abandoned"));
+    }
+}
+
+/// Plans the table again if its shape is no longer `relation`.
+pub(super) async fn replan(table: &mut Planned, relation: &Relation, out: &mut Emitter) -> Result<(), Fault> {
+    if table.relation != *relation {
+        *table = out.plan(relation.clone()).await?.ok_or_else(|| Fault::source("a table was renamed during its read"))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,122 @@
+use serde::{Deserialize, Serialize};
+use tailrace_spec::{TableName, runtime::Lsn};
+
+use crate::position::Position;
+
+/// A captured table, as it was last seen.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TableRecord {
+    pub name: TableName,
+    /// The name that the spec matches: its own, or that of the partitioned table that it belongs to.
+    pub declared_as: TableName,
+    pub membership: Membership,
+    /// A digest of the row filter and column list that the spec had when `membership` was recorded.
+    pub published: u32,
+    /// A digest of everything else in the spec that shapes the table's records.
+    pub output: u32,
+    pub shape: Shape,
+    /// The number and name of each masked or excluded column, so that a rename cannot expose it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub protected: Vec<(i16, String)>,
+    /// Set once the table is gone. The record stays until the stream is past this, for rows still to be decoded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dropped_by: Option<Lsn>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub backfill: Option<Backfill>,
+}
+
+/// The catalog rows that put a table in the publication. Leaving and joining again gives other oids.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Membership {
+    /// Its own row in `pg_publication_rel`, or zero.
+    pub entry: u32,
+    /// The row that covers it through its schema or a partitioned table, or zero.
+    pub via: u32,
+}
+
+/// Enough of a table's definition to tell DDL that changed rows from DDL that did not.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Shape {
+    /// The primary key's columns, in order.
+    pub primary_key: Vec<String>,
+    /// The numbers of the columns that identify a row.
+    pub identity: Vec<i16>,
+    pub partitioned: bool,
+    pub columns: u16,
+    pub last_column: i16,
+    /// The last column that was added with a default and no rewrite.
+    pub last_defaulted: i16,
+    /// A digest of the columns' types.
+    pub types: u32,
+    /// A digest that changes with any DDL on a column.
+    pub definitions: u32,
+    /// The oid and file of the table, or of each partition, by oid.
+    pub files: Vec<(u32, u32)>,
+}
+
+/// A read of a table that is under way or waits for its turn.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Backfill {
+    /// Rises each time that the read has to start again.
+    pub round: u32,
+    /// An SQL condition on the rows to read.
+    pub filter: Option<String>,
+    /// Whether to delete, afterwards, the keys that the topic has and the read did not restate.
+    pub sweep: bool,
+    /// Nothing of the table is in its topic yet, so a keyless read needs no truncate before it.
+    pub pristine: bool,
+    /// Every row that exists has a record after this position by the time that the read ends.
+    pub began: Position,
+    pub step: Step,
+    pub rows: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Step {
+    #[default]
+    Start,
+    /// The half-open ranges of tuple slots that are left, out of `0..end`.
+    Pages { left: Vec<(u64, u64)>, end: u64 },
+    /// The last key that was read.
+    Keys { after: Option<Vec<String>> },
+    Sweep,
+}
+
+impl TableRecord {
+    /// Asks for a read. One that is under way starts again, and covers both.
+    pub fn request(&mut self, filter: Option<String>, sweep: bool) {
+        let Some(earlier) = self.backfill.take() else {
+            self.backfill = Some(Backfill { filter, sweep, ..Backfill::default() });
+            return;
+        };
+        self.backfill = Some(Backfill {
+            round: earlier.round + 1,
+            filter: earlier.filter.zip(filter).map(|(a, b)| if a == b { a } else { format!("({a}\n) OR ({b}\n)") }),
+            sweep: sweep || earlier.sweep,
+            ..Backfill::default()
+        });
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.dropped_by.is_none()
+    }
+}
+
+impl Shape {
+    pub fn file_of(&self, leaf: u32) -> Option<u32> {
+        self.files.binary_search_by_key(&leaf, |(oid, _)| *oid).ok().map(|at| self.files[at].1)
+    }
+
+    pub fn new_leaves(&self, earlier: &Self) -> impl Iterator<Item = u32> {
+        self.files.iter().map(|(leaf, _)| *leaf).filter(|leaf| earlier.file_of(*leaf).is_none())
+    }
+
+    /// Whether each file of `earlier` is still in place, so that a tuple's address still means what it meant.
+    pub fn keeps_files_of(&self, earlier: &Self) -> bool {
+        earlier.files.iter().all(|&(leaf, file)| self.file_of(leaf) == Some(file))
+    }
+}

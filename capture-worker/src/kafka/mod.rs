@@ -1,0 +1,15 @@
+//! Everything that talks to Kafka. Calls block, so they run on threads of their own.
+
+mod acls;
+mod link;
+mod native;
+mod reader;
+mod settings;
+mod topics;
+mod writer;
+
+pub use acls::{Acl, acls};
+pub use link::Link;
+pub use reader::{Isolation, Reader, Stored};
+pub use topics::{Purpose, ensure_topics};
+pub use writer::{BATCH_BYTES, Refusal, Writer};

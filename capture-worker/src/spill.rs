@@ -1,0 +1,145 @@
+//! Groups any number of entries by key in bounded memory, by way of a scratch file.
+
+use std::{
+    fs::File,
+    hash::BuildHasher,
+    io::{self, Write},
+    os::unix::fs::FileExt,
+};
+
+use foldhash::{HashMap, quality::RandomState};
+
+const BUCKETS: usize = 128;
+const BLOCK_BYTES: usize = 16 << 10;
+/// A bucket with more keys than this is split again.
+const MOST_KEYS: usize = if cfg!(test) { 8 } else { 50_000 };
+
+#[derive(Clone, Default)]
+struct Bucket {
+    /// The offset and length of each block in the file. At 16 bytes a block, a gigabyte costs a megabyte.
+    blocks: Vec<(u64, usize)>,
+    open: Vec<u8>,
+}
+
+pub struct Spill {
+    /// Made at the first full block. It has no name, so it goes with the process.
+    file: Option<File>,
+    length: u64,
+    buckets: Vec<Bucket>,
+    hasher: RandomState,
+}
+
+impl Default for Spill {
+    fn default() -> Self {
+        Self { file: None, length: 0, buckets: vec![Bucket::default(); BUCKETS], hasher: RandomState::default() }
+    }
+}
+
+impl Spill {
+    /// The bytes that it holds in memory.
+    pub fn buffered(&self) -> usize {
+        self.buckets.iter().map(|bucket| bucket.open.capacity()).sum()
+    }
+
+    pub fn push(&mut self, key: &[u8], payload: &[u8]) -> io::Result<()> {
+        let bucket = &mut self.buckets[self.hasher.hash_one(key) as usize % BUCKETS];
+        for part in [key, payload] {
+            bucket.open.extend((part.len() as u32).to_le_bytes());
+            bucket.open.extend(part);
+        }
+        if bucket.open.len() >= BLOCK_BYTES {
+            let file = match &mut self.file {
+                Some(file) => file,
+                none => none.insert(tempfile::tempfile()?),
+            };
+            file.write_all(&bucket.open)?;
+            bucket.blocks.push((self.length, bucket.open.len()));
+            self.length += bucket.open.len() as u64;
+            bucket.open.clear();
+        }
+        Ok(())
+    }
+
+    /// Folds each key's payloads in the order of their pushing, and yields the keys a share at a time.
+    pub fn fold<S: Default>(self, step: impl Fn(&mut S, &[u8])) -> impl Iterator<Item = io::Result<Groups<S>>> {
+        let mut spills = vec![self];
+        std::iter::from_fn(move || next_groups(&mut spills, &step).transpose())
+    }
+
+    /// Stops early, with false, when `visit` returns false.
+    fn read(&self, bucket: &Bucket, mut visit: impl FnMut(&[u8], &[u8]) -> io::Result<bool>) -> io::Result<bool> {
+        let mut entries = |mut block: &[u8]| {
+            while let Some((key, payload)) = take_part(&mut block).zip(take_part(&mut block)) {
+                if !visit(key, payload)? {
+                    return Ok(false);
+                }
+            }
+            Ok(true)
+        };
+        let mut block = Vec::new();
+        for (file, &(offset, length)) in self.file.iter().cycle().zip(&bucket.blocks) {
+            block.resize(length, 0);
+            file.read_exact_at(&mut block, offset)?;
+            if !entries(&block)? {
+                return Ok(false);
+            }
+        }
+        entries(&bucket.open)
+    }
+}
+
+pub type Groups<S> = HashMap<Box<[u8]>, S>;
+
+fn next_groups<S: Default>(spills: &mut Vec<Spill>, step: &impl Fn(&mut S, &[u8])) -> io::Result<Option<Groups<S>>> {
+    while let Some(spill) = spills.last_mut() {
+        let Some(bucket) = spill.buckets.pop() else {
+            spills.pop();
+            continue;
+        };
+        let mut groups = Groups::default();
+        let fits = spill.read(&bucket, |key, payload| {
+            match groups.get_mut(key) {
+                Some(state) => step(state, payload),
+                None => step(groups.entry(key.into()).or_default(), payload),
+            }
+            Ok(groups.len() <= MOST_KEYS)
+        })?;
+        if fits {
+            return Ok(Some(groups));
+        }
+        let mut finer = Spill::default();
+        spill.read(&bucket, |key, payload| finer.push(key, payload).map(|()| true))?;
+        spills.push(finer);
+    }
+    Ok(None)
+}
+
+fn take_part<'a>(block: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let length = u32::from_le_bytes(*block.split_off(..4)?.first_chunk()?);
+    block.split_off(..length as usize)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_key_comes_once_with_its_payloads_in_order() {
+        let mut spill = Spill::default();
+        for round in 0..3u8 {
+            for key in 0..3000u32 {
+                spill.push(&key.to_be_bytes(), &[round; 500]).unwrap();
+            }
+        }
+        assert!(spill.length > 0);
+        let mut keys = Vec::new();
+        for groups in spill.fold(|rounds: &mut Vec<u8>, payload| rounds.push(payload[499])) {
+            let groups = groups.unwrap();
+            assert!(groups.len() <= MOST_KEYS);
+            assert!(groups.values().all(|rounds| rounds == &[0, 1, 2]));
+            keys.extend(groups.into_keys());
+        }
+        keys.sort();
+        assert_eq!(keys, (0..3000u32).map(|key| key.to_be_bytes().into()).collect::<Vec<Box<[u8]>>>());
+    }
+}
