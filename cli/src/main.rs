@@ -2,8 +2,10 @@
 
 mod cluster;
 mod import;
+mod local;
 mod logging;
 mod output;
+mod signals;
 
 use std::process::ExitCode;
 
@@ -22,6 +24,8 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     #[command(flatten)]
+    Local(local::Command),
+    #[command(flatten)]
     Cluster(cluster::Command),
     /// Print the manifest of a pipeline that replaces a Debezium connector
     Import(import::Options),
@@ -34,6 +38,7 @@ enum Command {
 impl Command {
     async fn execute(self) -> anyhow::Result<ExitCode> {
         match self {
+            Self::Local(command) => return command.execute().await,
             Self::Cluster(command) => command.execute().await?,
             Self::Import(options) => return import::execute(&options),
             Self::Operator(options) => tailrace_operator::run(options).await?,
