@@ -48,7 +48,12 @@ pub fn publication() -> Publication {
 
 pub fn checkpoint() -> Checkpoint {
     Checkpoint::new(Head {
-        server: ServerRecord { address: "db:5432/shop".into(), system_id: "1".into(), timeline: 1, ..Default::default() },
+        server: ServerRecord {
+            address: "db:5432/shop".into(),
+            system_id: "1".into(),
+            timeline: 1,
+            ..Default::default()
+        },
         slot: SlotRecord { name: "s".into(), created_at: Some(Lsn(0x100)) },
         publication: PublicationRecord { oid: 7, ..Default::default() },
         ..Head::new(Owner::new("", "shop", "orders"))
@@ -57,7 +62,12 @@ pub fn checkpoint() -> Checkpoint {
 
 pub fn member(name: &str) -> Member {
     let shape = Shape { identity: vec![1], columns: 2, last_column: 2, files: vec![(20_000, 1)], ..Shape::default() };
-    Member { name: name.parse().unwrap(), top: name.parse().unwrap(), membership: Membership { entry: 8, via: 0 }, shape }
+    Member {
+        name: name.parse().unwrap(),
+        top: name.parse().unwrap(),
+        membership: Membership { entry: 8, via: 0 },
+        shape,
+    }
 }
 
 pub fn record(name: &str) -> TableRecord {

@@ -17,6 +17,7 @@ mod metrics;
 mod planner;
 mod position;
 mod preview;
+mod reason;
 mod sequencer;
 mod session;
 mod spill;

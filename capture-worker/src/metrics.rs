@@ -22,7 +22,7 @@ type TableFigure = fn(&TableProgress) -> Option<f64>;
 pub fn render(shared: &Shared) -> String {
     let (owner, report) = (&shared.config.owner, shared.status.report());
     let labels = [("namespace", &owner.namespace), ("pipeline", &owner.name)];
-    let labels = labels.into_iter().map(|(name, value)| (Cow::from(name), Cow::from(escape(value))));
+    let labels = labels.into_iter().map(|(name, value)| (Cow::from(name), Cow::from(value.clone())));
     let mut registry = Registry::with_prefix_and_labels("tailrace_worker", labels);
     let facts = shared.status.facts().clone();
     for (name, help, value) in [
@@ -53,18 +53,13 @@ pub fn render(shared: &Shared) -> String {
     for (name, help, figure) in figures {
         let family = Family::<[(&str, String); 1], Gauge<f64, AtomicU64>>::default();
         for table in &report.snapshots {
-            figure(table).map(|value| family.get_or_create(&[("table", escape(&table.table))]).set(value));
+            figure(table).map(|value| family.get_or_create(&[("table", table.table.clone())]).set(value));
         }
         registry.register(name, help, family);
     }
     let mut page = String::new();
     text::encode(&mut page, &registry).expect("a String takes any text");
     page
-}
-
-/// The library writes a label's value as it is.
-fn escape(value: &str) -> String {
-    value.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n")
 }
 
 #[cfg(test)]
@@ -75,7 +70,8 @@ mod tests {
     #[test]
     fn a_table_name_stays_one_label() {
         let shared = Shared::new(fixtures::config(&["t"]), Default::default(), Default::default());
-        shared.status.facts().report.snapshots = vec![TableProgress { table: "a\"\n".into(), rows: 7, ..Default::default() }];
+        shared.status.facts().report.snapshots =
+            vec![TableProgress { table: "a\"\n".into(), rows: 7, ..Default::default() }];
         let line = r#"tailrace_worker_snapshot_rows{namespace="shop",pipeline="orders",table="a\"\n"} 7.0"#;
         assert!(render(&shared).lines().any(|found| found == line), "{}", render(&shared));
     }

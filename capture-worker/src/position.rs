@@ -85,8 +85,12 @@ mod tests {
 
     fn positions() -> impl Strategy<Value = Position> {
         let lsn = || prop_oneof![0..3u64, any::<u64>()].prop_map(Lsn);
-        (0..3u32, lsn(), lsn(), 0..1u64 << 39)
-            .prop_map(|(epoch, commit, change, index)| Position { epoch, commit, change, index })
+        (0..3u32, lsn(), lsn(), 0..1u64 << 39).prop_map(|(epoch, commit, change, index)| Position {
+            epoch,
+            commit,
+            change,
+            index,
+        })
     }
 
     proptest! {

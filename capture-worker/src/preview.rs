@@ -40,7 +40,9 @@ async fn open(mut config: WorkerConfig, limit: Option<u64>, stop: CancellationTo
     let mut source = Source::connect(&config).await?;
     config.slot = format!("tailrace_preview_{}", source.replication.process_id()).parse().expect("a valid name");
     let mut checkpoint = Checkpoint::new(Head::new(config.owner.clone()));
-    checkpoint.head.start_at(slots::create(&mut source.replication, &config.slot, "pgoutput", Lifetime::Temporary).await?);
+    checkpoint
+        .head
+        .start_at(slots::create(&mut source.replication, &config.slot, "pgoutput", Lifetime::Temporary).await?);
     source.start(&config).await?;
     let survey = source.surveyor.survey(&source.sql).await?;
     let review = Review::new(&config, &checkpoint, &survey, &Details::default());

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use tailrace_spec::runtime::{Notice, Report, State};
 use tokio::sync::watch;
 
-use crate::checkpoint::Head;
+use crate::{checkpoint::Head, reason};
 
 const NOTICES: usize = 20;
 
@@ -80,12 +80,13 @@ impl Status {
         self.changes.send_replace(());
     }
 
-    pub fn notice(&self, reason: &str, message: String, warning: bool) {
+    pub fn notice(&self, notice: reason::Notice, message: String) {
+        let (reason, warning) = (format!("{notice:?}"), notice.is_warning());
         tracing::info!(reason, "{message}");
         let notices = &mut self.facts().report.notices;
         let after_last = notices.last().map(|last| last.at + jiff::SignedDuration::from_micros(1));
         let at = Timestamp::now().max(after_last.unwrap_or_default());
-        notices.push(Notice { at, reason: reason.into(), message, warning });
+        notices.push(Notice { at, reason, message, warning });
         notices.drain(..notices.len().saturating_sub(NOTICES));
     }
 }

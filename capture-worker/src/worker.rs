@@ -88,7 +88,9 @@ async fn supervise(shared: &Arc<Shared>) {
                 Duration::MAX
             }
             // Once more, to deliver what came before the transaction that halts.
-            Err(Fault { halts: true, .. }) if shared.halted_in() != halted_in && shared.halted_in().is_some() => continue,
+            Err(Fault { halts: true, .. }) if shared.halted_in() != halted_in && shared.halted_in().is_some() => {
+                continue;
+            }
             Err(Fault { halts: true, problem }) => {
                 shared.status.set(State::Halted(problem));
                 HALTED_PAUSE

@@ -7,7 +7,7 @@ mod logging;
 mod output;
 mod signals;
 
-use std::process::ExitCode;
+use std::{path::PathBuf, process::ExitCode};
 
 use clap::{CommandFactory, Parser, Subcommand};
 
@@ -31,6 +31,12 @@ enum Command {
     Import(import::Options),
     /// Run the Kubernetes operator, as the Helm chart does
     Operator(tailrace_operator::Options),
+    /// Run one pipeline's capture worker, as the operator's pods do
+    Worker {
+        /// The file that the operator rendered
+        #[arg(long)]
+        config: PathBuf,
+    },
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -42,6 +48,7 @@ impl Command {
             Self::Cluster(command) => command.execute().await?,
             Self::Import(options) => return import::execute(&options),
             Self::Operator(options) => tailrace_operator::run(options).await?,
+            Self::Worker { config } => tailrace_worker::serve(&config, signals::stop()?).await?,
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "tailrace", &mut script);

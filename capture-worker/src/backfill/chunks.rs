@@ -26,7 +26,11 @@ const MOST_PAGES: u64 = 4096;
 pub enum Range {
     Pages(Span),
     /// Up to `limit` rows in the order of the named columns.
-    Keys { columns: Vec<String>, after: Option<Vec<String>>, limit: u64 },
+    Keys {
+        columns: Vec<String>,
+        after: Option<Vec<String>>,
+        limit: u64,
+    },
 }
 
 pub struct Order {
@@ -76,7 +80,9 @@ impl Chunks {
     pub fn resume(&mut self, step: &Step) {
         let first_rows = self.wanted_rows.min(2000);
         match step {
-            Step::Pages { left, .. } => (self.unissued, self.width) = (left.clone(), first_rows.div_ceil(64) * SLOTS_PER_PAGE),
+            Step::Pages { left, .. } => {
+                (self.unissued, self.width) = (left.clone(), first_rows.div_ceil(64) * SLOTS_PER_PAGE)
+            }
             Step::Keys { after } => (self.after, self.width) = (after.clone(), first_rows),
             Step::Start | Step::Sweep => {}
         }
@@ -125,7 +131,13 @@ impl Chunks {
         Some(range)
     }
 
-    pub async fn emit(&mut self, chunk: Chunk, range: Range, table: &mut Planned, out: &mut Emitter) -> Result<(), Fault> {
+    pub async fn emit(
+        &mut self,
+        chunk: Chunk,
+        range: Range,
+        table: &mut Planned,
+        out: &mut Emitter,
+    ) -> Result<(), Fault> {
         let Chunk { id, layout, rows: Some(mut rows) } = chunk else {
             self.window.retire(chunk.id);
             return Ok(());
@@ -158,7 +170,8 @@ impl Chunks {
                 self.after = Some(table.plan.key_columns().iter().map(text).collect());
                 // A masked key must not reach Kafka by way of the checkpoint.
                 let masked = |&at: &usize| table.entry.mask.contains_key(&table.relation.columns[at].name);
-                *step = Step::Keys { after: self.after.clone().filter(|_| !table.plan.key_columns().iter().any(masked)) };
+                *step =
+                    Step::Keys { after: self.after.clone().filter(|_| !table.plan.key_columns().iter().any(masked)) };
             }
         }
         out.touch();
@@ -181,7 +194,9 @@ impl Order {
                     items.iter().map(|item| quoted(item)).collect::<Vec<_>>().join(", ")
                 };
                 let key = list(columns, quote::identifier);
-                let beyond = after.as_ref().map_or("true".into(), |after| format!("({key}) > ({})", list(after, quote::literal)));
+                let beyond = after
+                    .as_ref()
+                    .map_or("true".into(), |after| format!("({key}) > ({})", list(after, quote::literal)));
                 layout.copy_rows(&format!("{beyond} AND ({filter}\n)"), &format!("ORDER BY {key} LIMIT {limit}"))
             }
         };

@@ -31,14 +31,25 @@ pub struct Hold {
 
 impl Hold {
     pub fn new() -> Self {
-        Self { file: BufWriter::new(SpooledTempFile::new(BYTES_IN_MEMORY)), relations: Vec::new(), changes: 0, bytes: 0 }
+        Self {
+            file: BufWriter::new(SpooledTempFile::new(BYTES_IN_MEMORY)),
+            relations: Vec::new(),
+            changes: 0,
+            bytes: 0,
+        }
     }
 
     pub fn is_full(&self) -> bool {
         self.bytes > MOST_BYTES
     }
 
-    pub fn push(&mut self, relation: &Relation, transaction: Transaction, lsn: Lsn, message: &[u8]) -> Result<(), Fault> {
+    pub fn push(
+        &mut self,
+        relation: &Relation,
+        transaction: Transaction,
+        lsn: Lsn,
+        message: &[u8],
+    ) -> Result<(), Fault> {
         if self.relations.last() != Some(relation) {
             self.relations.push(relation.clone());
         }

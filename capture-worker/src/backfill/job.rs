@@ -77,7 +77,12 @@ enum Method {
     /// Not known yet, or the rows have been read.
     None,
     Chunks(Box<Chunks>),
-    Whole { hold: Option<Hold>, snapshot: Option<Visibility>, lsn: u64, reading: bool },
+    Whole {
+        hold: Option<Hold>,
+        snapshot: Option<Visibility>,
+        lsn: u64,
+        reading: bool,
+    },
 }
 
 pub struct Job {
@@ -165,7 +170,9 @@ impl Job {
     /// Uses what news says before the stream has passed its watermark.
     pub fn preview(&mut self, progress: &Progress) {
         match (&mut self.method, progress) {
-            (Method::Chunks(chunks), Progress::Chunk(chunk)) => chunks.window.arrive(chunk.id, &chunk.layout.visibility),
+            (Method::Chunks(chunks), Progress::Chunk(chunk)) => {
+                chunks.window.arrive(chunk.id, &chunk.layout.visibility)
+            }
             (Method::Whole { reading, .. }, Progress::WholeRead) => *reading = false,
             _ => {}
         }
@@ -246,7 +253,9 @@ impl Job {
 
     fn settle(&mut self, layout: &Layout, out: &mut Emitter, share: usize) -> Outcome {
         self.start_reading(layout, out);
-        if let (Method::Chunks(chunks), Some(backfill)) = (&mut self.method, out.checkpoint.backfill_mut(self.target.oid)) {
+        if let (Method::Chunks(chunks), Some(backfill)) =
+            (&mut self.method, out.checkpoint.backfill_mut(self.target.oid))
+        {
             let end = layout.pages * SLOTS_PER_PAGE;
             match backfill.step {
                 Step::Start if self.streams_updates => {
@@ -318,7 +327,9 @@ impl Job {
         if let Part::Layout(layout) = &part {
             self.start_reading(layout, out);
         }
-        let (Method::Whole { snapshot, lsn, .. }, Some(table)) = (&mut self.method, &mut self.table) else { return Ok(()) };
+        let (Method::Whole { snapshot, lsn, .. }, Some(table)) = (&mut self.method, &mut self.table) else {
+            return Ok(());
+        };
         let (mut count, was_pristine) = (0, out.checkpoint.backfill(self.target.oid).is_some_and(|b| b.pristine));
         match part {
             Part::Layout(layout) => {
@@ -359,7 +370,8 @@ impl Drop for Job {
 /// Plans the table again if its shape is no longer `relation`.
 pub(super) async fn replan(table: &mut Planned, relation: &Relation, out: &mut Emitter) -> Result<(), Fault> {
     if table.relation != *relation {
-        *table = out.plan(relation.clone()).await?.ok_or_else(|| Fault::source("a table was renamed during its read"))?;
+        *table =
+            out.plan(relation.clone()).await?.ok_or_else(|| Fault::source("a table was renamed during its read"))?;
     }
     Ok(())
 }

@@ -35,6 +35,7 @@ use crate::{
     catalog::Survey,
     checkpoint::{Checkpoint, Step},
     fault::Fault,
+    reason::Notice,
     sequencer::{Emitter, Planned, RowChange},
 };
 
@@ -107,7 +108,8 @@ impl Backfills {
     }
 
     pub fn is_reading(&self) -> bool {
-        self.jobs.values().any(|job| job.waiting_for.is_none()) && self.pool.config.snapshot.max_rows_per_second.is_none()
+        self.jobs.values().any(|job| job.waiting_for.is_none())
+            && self.pool.config.snapshot.max_rows_per_second.is_none()
     }
 
     /// The stream has to wait for a keyless read to end.
@@ -179,7 +181,7 @@ impl Backfills {
                 Outcome::Done => self.finish(oid, out),
                 Outcome::Hitch(Hitch::BadFilter(cause)) => {
                     let message = format!("The read of {} was given up: {cause}.", out.checkpoint.tables()[&oid].name);
-                    out.status.notice("BackfillRefused", message, true);
+                    out.status.notice(Notice::BackfillRefused, message);
                     self.finish(oid, out);
                 }
                 Outcome::Hitch(Hitch::Passing(cause)) => {
@@ -247,7 +249,13 @@ impl Backfills {
                 _ => turn.paused.as_ref().map(|(_, cause)| cause.clone()),
             };
             let seconds_left = job.and_then(|job| job.seconds_left(backfill.rows, fraction));
-            Some(TableProgress { table: record.name.to_string(), rows: backfill.rows, fraction, seconds_left, waiting_for })
+            Some(TableProgress {
+                table: record.name.to_string(),
+                rows: backfill.rows,
+                fraction,
+                seconds_left,
+                waiting_for,
+            })
         };
         self.pending.iter().filter_map(of).collect()
     }

@@ -35,7 +35,9 @@ impl From<Error> for Hitch {
         match error.code() {
             Some(&SqlState::LOCK_NOT_AVAILABLE) => Self::Passing("a lock that DDL holds".into()),
             // The text of a data exception may quote a value.
-            Some(code) if code.code().starts_with("22") => Self::BadFilter(format!("SQLSTATE {} on a row", code.code())),
+            Some(code) if code.code().starts_with("22") => {
+                Self::BadFilter(format!("SQLSTATE {} on a row", code.code()))
+            }
             _ => Self::Passing(format!("this to be fixed: {error}")),
         }
     }
@@ -129,11 +131,7 @@ pub enum Part {
 }
 
 /// Reads a table under one snapshot, and gives up as soon as somebody waits for its lock. Returns the watermark.
-pub async fn read_whole<T>(
-    target: &Target,
-    sender: &mpsc::Sender<T>,
-    wrap: impl Fn(Part) -> T,
-) -> Result<Lsn, Hitch> {
+pub async fn read_whole<T>(target: &Target, sender: &mpsc::Sender<T>, wrap: impl Fn(Part) -> T) -> Result<Lsn, Hitch> {
     let mut lookout = target.pool.take().await?;
     let (mut connection, layout) = target.lock().await?;
     let blocks = format!(

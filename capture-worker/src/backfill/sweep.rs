@@ -9,6 +9,7 @@ use crate::{
     fault::Fault,
     kafka::{Isolation, Link, Reader},
     position::{Position, Stamp},
+    reason::Notice,
     sequencer::{Emitter, Planned},
     spill::Spill,
 };
@@ -65,7 +66,8 @@ impl Sweep {
                 any = true;
             }
         }
-        let (tail, next_offsets) = (Reader::open(link, Isolation::Uncommitted)?, extents.iter().map(|e| e.end).collect());
+        let (tail, next_offsets) =
+            (Reader::open(link, Isolation::Uncommitted)?, extents.iter().map(|e| e.end).collect());
         let mut sweep = Self { table, topic, began, tail, next_offsets, suspects, any };
         sweep.catch_up()?;
         Ok(sweep)
@@ -106,8 +108,9 @@ impl Sweep {
             }
         }
         if deleted > 0 {
-            let message = format!("Emitted deletes for {deleted} keys that {} no longer has.", self.table.relation.name);
-            out.status.notice("VanishedKeysDeleted", message, false);
+            let message =
+                format!("Emitted deletes for {deleted} keys that {} no longer has.", self.table.relation.name);
+            out.status.notice(Notice::VanishedKeysDeleted, message);
         }
         Ok(())
     }

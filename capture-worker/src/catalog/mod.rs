@@ -6,4 +6,6 @@ mod survey;
 
 pub use layout::{Layout, WITH_EXTENSIONS};
 pub use lookups::{column_names, flushed, partition_root, was_written, watermark};
-pub use survey::{Details, Member, Publication, Stray, Survey, Surveyor};
+#[cfg(test)]
+pub use survey::Stray;
+pub use survey::{Details, Member, Publication, Survey, Surveyor};

@@ -80,9 +80,14 @@ pub enum Step {
     #[default]
     Start,
     /// The half-open ranges of tuple slots that are left, out of `0..end`.
-    Pages { left: Vec<(u64, u64)>, end: u64 },
+    Pages {
+        left: Vec<(u64, u64)>,
+        end: u64,
+    },
     /// The last key that was read.
-    Keys { after: Option<Vec<String>> },
+    Keys {
+        after: Option<Vec<String>>,
+    },
     Sweep,
 }
 

@@ -91,7 +91,9 @@ pub fn find_gap(head: Option<&Head>, evidence: &Evidence) -> Option<Gap> {
     let broken = unreadable_slot(head, evidence);
     let slot_at = evidence.slot.and_then(|slot| slot.confirmed_flush_lsn).unwrap_or_default();
     let other = match head {
-        Some(head) => other_history(head, evidence).or_else(|| other_slot(head, config, slot_at).filter(|_| broken.is_none())),
+        Some(head) => {
+            other_history(head, evidence).or_else(|| other_slot(head, config, slot_at).filter(|_| broken.is_none()))
+        }
         None => {
             let consumed = config.slot_created_at.is_some_and(|created| slot_at > created);
             let topic = &config.checkpoint_topic;
@@ -159,7 +161,9 @@ fn other_slot(head: &Head, config: &WorkerConfig, slot_at: Lsn) -> Option<(Strin
     let (slot, from) = (&config.slot, head.confirmed);
     let recreated = config.slot_created_at.zip(head.slot.created_at).is_some_and(|(now, then)| now != then);
     let cause = if recreated || head.slot.name != slot.as_str() {
-        format!("Slot {slot} is not the one that the checkpoint belongs to, as when a deleted pipeline is applied again")
+        format!(
+            "Slot {slot} is not the one that the checkpoint belongs to, as when a deleted pipeline is applied again"
+        )
     } else if slot_at > from {
         format!("Slot {slot} was created again, or advanced by somebody else")
     } else {

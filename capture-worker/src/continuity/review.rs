@@ -145,10 +145,7 @@ impl Review {
         let causes = self.breaches.iter().map(|(cause, tables)| format!("{} ({cause})", some_of(tables)));
         let (causes, head) = (causes.collect::<Vec<_>>().join("; "), &checkpoint.head);
         (!self.breaches.is_empty()).then(|| Gap {
-            cause: format!(
-                "Changes from about {} ({:.0}) on may be missing for {causes}.",
-                head.confirmed, head.as_of
-            ),
+            cause: format!("Changes from about {} ({:.0}) on may be missing for {causes}.", head.confirmed, head.as_of),
             foreign: head.server.address != config.postgres.to_string(),
             scope: Scope::Tables(self.breaches.values().flatten().cloned().collect()),
         })
@@ -195,7 +192,7 @@ fn record_of(config: &WorkerConfig, entry: &Table, member: &Member, declared_as:
     });
     let output = json!([
         tailrace_events::topic_name(&config.topic_prefix, entry, &member.name),
-        [json!(entry.key), json!(entry.exclude_columns), json!(entry.rename), masks.collect()],
+        [json!(entry.key), json!(entry.exclude_columns), json!(entry.rename), masks.collect::<Vec<_>>()],
         [entry.filter, entry.route],
         [json!(format.encoding), json!(format.key_encoding()), json!(format.envelope), json!(format.decimals())],
         [json!(format.times()), json!(format.intervals()), json!(format.binary), json!(format.hstore)],

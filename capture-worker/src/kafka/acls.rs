@@ -34,7 +34,8 @@ pub fn acls(config: &WorkerConfig) -> Vec<Acl> {
     let others = named.chain([&*config.checkpoint_topic]).chain(config.heartbeat.topic.as_deref());
     let mut operations = vec!["Write", "Read", "Describe", "DescribeConfigs"];
     operations.extend(config.kafka.topics.create.then_some("Create"));
-    let topic = |name: &str, prefixed| Acl { resource: "Topic", name: name.into(), prefixed, operations: operations.clone() };
+    let topic =
+        |name: &str, prefixed| Acl { resource: "Topic", name: name.into(), prefixed, operations: operations.clone() };
     let mut acls = BTreeSet::from([topic(&prefix, true)]);
     acls.extend(others.filter(|name| !name.starts_with(&prefix)).map(|template| match template.split_once('{') {
         Some(("", _)) => topic("*", false),

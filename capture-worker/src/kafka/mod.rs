@@ -10,6 +10,6 @@ mod writer;
 
 pub use acls::{Acl, acls};
 pub use link::Link;
-pub use reader::{Isolation, Reader, Stored};
+pub use reader::{Isolation, Reader};
 pub use topics::{Purpose, ensure_topics};
 pub use writer::{BATCH_BYTES, Refusal, Writer};

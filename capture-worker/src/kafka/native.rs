@@ -122,7 +122,8 @@ impl Native {
     pub fn poll(&self, mut timeout: Duration) {
         // SAFETY: the queue is alive. An event's records and text are read only until the event is destroyed.
         unsafe {
-            while let Some(event) = NonNull::new(c::rd_kafka_queue_poll(self.queue.as_ptr(), timeout.as_millis() as i32))
+            while let Some(event) =
+                NonNull::new(c::rd_kafka_queue_poll(self.queue.as_ptr(), timeout.as_millis() as i32))
             {
                 let event = event.as_ptr();
                 match c::rd_kafka_event_type(event) {

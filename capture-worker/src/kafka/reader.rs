@@ -56,7 +56,9 @@ impl Reader {
     /// The offsets that this reader can read in each partition; none if the topic does not exist.
     pub fn extents(&self, topic: &str) -> Result<Vec<Range<i64>>, Fault> {
         let consumer = self.consumer();
-        topics::extents(&self.link, consumer.client(), topic, || (0..64).for_each(|_| drop(consumer.poll(Duration::ZERO))))
+        topics::extents(&self.link, consumer.client(), topic, || {
+            (0..64).for_each(|_| drop(consumer.poll(Duration::ZERO)))
+        })
     }
 
     /// Visits the records at `offsets`, in order.

@@ -130,9 +130,11 @@ pub fn ensure_topics(
 
 /// The topic's `max.message.bytes`.
 pub(super) fn size_limit(link: &Link, topic: &str) -> Result<usize, Fault> {
-    let described =
-        with_admin(link, |admin, options| block_on(admin.describe_configs(&[ResourceSpecifier::Topic(topic)], options)))?;
-    let limit = described.iter().flatten().find_map(|found| found.get("max.message.bytes")?.value.as_ref()?.parse().ok());
+    let described = with_admin(link, |admin, options| {
+        block_on(admin.describe_configs(&[ResourceSpecifier::Topic(topic)], options))
+    })?;
+    let limit =
+        described.iter().flatten().find_map(|found| found.get("max.message.bytes")?.value.as_ref()?.parse().ok());
     // The crate drops the error of a single resource, and a refusal is the one that leaves it empty.
     limit.ok_or_else(|| link.fault(&format!("DescribeConfigs of topic {topic}"), Code::TopicAuthorizationFailed))
 }

@@ -24,6 +24,7 @@ use crate::{
     kafka::Refusal,
     planner::Planner,
     position::{Position, Stamp, digest},
+    reason::Notice,
     session::Shared,
     status::Status,
 };
@@ -160,7 +161,8 @@ impl Emitter {
             (None, None) => {
                 let root = catalog::partition_root(&self.sql, relation.oid).await?;
                 let declared = root.as_ref().and_then(|root| declared_name(&config.tables, &relation.name, root));
-                let declared = declared.or(record.filter(|gone| gone.name == relation.name).map(|gone| &gone.declared_as));
+                let declared =
+                    declared.or(record.filter(|gone| gone.name == relation.name).map(|gone| &gone.declared_as));
                 declared.and_then(|name| table_for(&config.tables, name))
             }
         };
@@ -195,7 +197,12 @@ impl Emitter {
 
     /// Returns whether the change gave any record.
     #[inline]
-    pub async fn change(&mut self, table: &mut Planned, change: &Change<'_>, position: Position) -> Result<bool, Fault> {
+    pub async fn change(
+        &mut self,
+        table: &mut Planned,
+        change: &Change<'_>,
+        position: Position,
+    ) -> Result<bool, Fault> {
         let encoded = match self.encoder.change(&mut table.plan, change, &mut self.records) {
             Err(EncodeError::Unregistered) => Box::pin(self.encode(table, change)).await?,
             outcome => outcome,
@@ -228,7 +235,9 @@ impl Emitter {
     async fn encode(&mut self, table: &mut Planned, change: &Change<'_>) -> Result<Result<(), EncodeError>, Fault> {
         loop {
             match self.encoder.change(&mut table.plan, change, &mut self.records) {
-                Err(EncodeError::Unregistered) => self.planner.register(&mut self.encoder, Some(&mut table.plan)).await?,
+                Err(EncodeError::Unregistered) => {
+                    self.planner.register(&mut self.encoder, Some(&mut table.plan)).await?
+                }
                 outcome => return Ok(outcome),
             }
         }
@@ -273,15 +282,23 @@ impl Emitter {
 
     /// Halts, or puts a dead letter in the record's place.
     #[cold]
-    fn bad_record(&mut self, table: &mut Planned, change: &Change, position: Position, cause: &str) -> Result<(), Fault> {
+    fn bad_record(
+        &mut self,
+        table: &mut Planned,
+        change: &Change,
+        position: Position,
+        cause: &str,
+    ) -> Result<(), Fault> {
         let stamp = Stamp::new(position, table.origin);
-        let what = format!("A record of table {} at {} (position {})", table.relation.name, position.commit, stamp.as_str());
+        let what =
+            format!("A record of table {} at {} (position {})", table.relation.name, position.commit, stamp.as_str());
         if self.config.on_bad_record == OnBadRecord::Halt {
-            let message = format!("{what} cannot be published: {cause} To go on without it, set onBadRecord: DeadLetter.");
+            let message =
+                format!("{what} cannot be published: {cause} To go on without it, set onBadRecord: DeadLetter.");
             return Err(Fault::halt(Reason::BadRecord, message));
         }
         if self.pending.dead_letters == 0 && self.status.facts().report.dead_letters == 0 {
-            self.status.notice("DeadLettered", format!("{what} went to the dead letters: {cause}"), true);
+            self.status.notice(Notice::DeadLettered, format!("{what} went to the dead letters: {cause}"));
         }
         self.encoder.dead_letter(&mut table.plan, change, stamp.as_str(), cause, &mut self.records);
         self.pending.dead_letters += 1;
@@ -293,7 +310,9 @@ impl Emitter {
         if !self.records.is_empty() {
             let stamp = Stamp::new(position, origin);
             match &mut self.sink {
-                Sink::Kafka(writer) => self.pending.bytes += writer.send(&self.records, stamp, origin, self.now_us / 1000)?,
+                Sink::Kafka(writer) => {
+                    self.pending.bytes += writer.send(&self.records, stamp, origin, self.now_us / 1000)?
+                }
                 Sink::Print(printer) => printer.print(&self.records, stamp),
             }
             self.pending.events += self.records.len() as u64;

@@ -12,6 +12,7 @@ use crate::{
     catalog::{self, WITH_EXTENSIONS},
     checkpoint::{Head, TableRecord},
     fault::Fault,
+    reason::Notice,
     status::some_of,
 };
 
@@ -47,7 +48,7 @@ impl Sequencer {
         for request in open(&self.out.checkpoint.head, &directives) {
             if let Action::Backfill { tables, filter } = &request.action {
                 let refused = self.backfill(tables, filter.as_deref()).await?.err();
-                refused.iter().for_each(|cause| self.shared.status.notice("BackfillRefused", cause.clone(), true));
+                refused.iter().for_each(|cause| self.shared.status.notice(Notice::BackfillRefused, cause.clone()));
                 self.out.checkpoint.head.finish_request(&request.id, refused);
             } else {
                 drain = match self.drain.take().filter(|(id, _)| *id == request.id) {
@@ -86,11 +87,15 @@ impl Sequencer {
             }
         }
         for (oid, _) in &chosen {
-            self.out.checkpoint.table_mut(*oid).into_iter().for_each(|t| t.request(filter.map(Into::into), filter.is_none()));
+            self.out
+                .checkpoint
+                .table_mut(*oid)
+                .into_iter()
+                .for_each(|t| t.request(filter.map(Into::into), filter.is_none()));
         }
         self.backfills.sync(&self.out.checkpoint);
         let tables = some_of(chosen.iter().map(|(_, record)| &record.name));
-        self.shared.status.notice("BackfillStarted", format!("Reading {tables} again, as requested."), false);
+        self.shared.status.notice(Notice::BackfillStarted, format!("Reading {tables} again, as requested."));
         Ok(Ok(()))
     }
 

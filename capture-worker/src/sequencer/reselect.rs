@@ -109,7 +109,8 @@ impl Reselect {
         let layout = Layout::lock(&mut connection, &self.pool.config.publication, relation.oid).await?;
         let place = |column: usize| current_place(relation, &layout.as_ref()?.relation, column);
         let key_places = identity.iter().map(|&column| place(column)).collect::<Option<Vec<_>>>();
-        let (columns, places): (Vec<_>, Vec<_>) = question.columns.iter().filter_map(|&at| Some((at, place(at)?))).unzip();
+        let (columns, places): (Vec<_>, Vec<_>) =
+            question.columns.iter().filter_map(|&at| Some((at, place(at)?))).unzip();
         let (Some(layout), Some(key_places)) = (&layout, key_places) else {
             self.answers.insert(relation.oid, answer);
             return Ok(true);
@@ -140,7 +141,9 @@ impl Reselect {
             let mut key = Vec::new();
             write_key(&values, &key_columns, &mut key);
             let owned = |value: &Value| if let Value::Text(text) = value { Some(text.to_vec()) } else { None };
-            answer.rows.insert(key, columns.iter().copied().zip(values.iter().skip(identity.len()).map(owned)).collect());
+            answer
+                .rows
+                .insert(key, columns.iter().copied().zip(values.iter().skip(identity.len()).map(owned)).collect());
         }
         self.answers.insert(relation.oid, answer);
         Ok(true)

@@ -114,7 +114,13 @@ impl Sequencer {
         Ok(())
     }
 
-    async fn logical_message(&mut self, transactional: bool, lsn: Lsn, prefix: &str, content: &[u8]) -> Result<(), Fault> {
+    async fn logical_message(
+        &mut self,
+        transactional: bool,
+        lsn: Lsn,
+        prefix: &str,
+        content: &[u8],
+    ) -> Result<(), Fault> {
         let (position, header) = match self.transaction.as_mut().filter(|_| transactional) {
             Some(open) if open.replayed => return Ok(()),
             Some(open) => {
@@ -149,7 +155,9 @@ impl Sequencer {
         self.out.checkpoint.head.last_transaction = Some(header.into());
         let planned = self.plans.get_mut(&row.oid).ok_or_else(|| Fault::source("a change came before its table"))?;
         let config = &self.shared.config;
-        let Some(table) = planned.as_mut().filter(|_| config.operations.contains(&row.operation)) else { return Ok(()) };
+        let Some(table) = planned.as_mut().filter(|_| config.operations.contains(&row.operation)) else {
+            return Ok(());
+        };
         row.complete(&table.relation)?;
         let mut change = Change {
             op: row.op(),
@@ -168,7 +176,9 @@ impl Sequencer {
         }
         // A read skips the rows that changed under it, so their changes must be whole whatever the spec says.
         let (found, reselected, whole): (Vec<_>, Vec<_>, Vec<_>);
-        if row.new.contains(&Value::Unchanged) && (being_read || config.format.unchanged_toast == UnchangedToast::Reselect) {
+        if row.new.contains(&Value::Unchanged)
+            && (being_read || config.format.unchanged_toast == UnchangedToast::Reselect)
+        {
             found = loop {
                 match self.reselect.values(table, row.new, header.xid, source.payload, source.following).await? {
                     Some(found) => break found,

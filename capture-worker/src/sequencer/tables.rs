@@ -9,6 +9,7 @@ use crate::{
     continuity::Review,
     fault::Fault,
     kafka::Purpose,
+    reason::Notice,
     status::some_of,
 };
 
@@ -16,7 +17,8 @@ impl Sequencer {
     pub(super) async fn review_tables(&mut self) -> Result<(), Fault> {
         let (config, checkpoint) = (&self.shared.config, &self.out.checkpoint);
         let survey = self.surveyor.survey(&self.out.sql).await?;
-        let review = Review::new(config, checkpoint, &survey, &Details::read(&self.out.sql, checkpoint, &survey).await?);
+        let review =
+            Review::new(config, checkpoint, &survey, &Details::read(&self.out.sql, checkpoint, &survey).await?);
         let replaced = survey.publication.as_ref().is_none_or(|now| now.oid != checkpoint.head.publication.oid);
         if replaced || review.gap(checkpoint, config).is_some() {
             // The next session's opening is the one place that judges and answers gaps.
@@ -33,8 +35,10 @@ impl Sequencer {
         let (config, status) = (self.shared.config.clone(), self.shared.status.clone());
         let live = review.tables.values().filter(|record| record.is_live());
         let entries = live.filter_map(|record| Some((table_for(&config.tables, &record.declared_as)?, &record.name)));
-        tailrace_events::check_topics(&config.topic_prefix, entries).map_err(|m| Fault::halt(Reason::TableRefused, m))?;
-        if review.tables != *self.out.checkpoint.tables() || review.publication != self.out.checkpoint.head.publication {
+        tailrace_events::check_topics(&config.topic_prefix, entries)
+            .map_err(|m| Fault::halt(Reason::TableRefused, m))?;
+        if review.tables != *self.out.checkpoint.tables() || review.publication != self.out.checkpoint.head.publication
+        {
             self.out.touch();
         }
         self.out.checkpoint.head.publication = review.publication;
@@ -62,14 +66,14 @@ impl Sequencer {
 
         let name = |oid: &u32| &self.out.checkpoint.tables()[oid].name;
         if !first && !review.added.is_empty() {
-            status.notice("TableAdded", format!("Now capturing {}.", some_of(review.added.iter().map(name))), false);
+            status.notice(Notice::TableAdded, format!("Now capturing {}.", some_of(review.added.iter().map(name))));
         }
         for (cause, tables) in &review.rereads {
-            status.notice("BackfillStarted", format!("Reading {} again: {cause}.", some_of(tables)), false);
+            status.notice(Notice::BackfillStarted, format!("Reading {} again: {cause}.", some_of(tables)));
         }
         if !review.dropped.is_empty() {
             let message = format!("No longer capturing {}; the topics stay as they are.", some_of(&review.dropped));
-            status.notice("TableRemoved", message, false);
+            status.notice(Notice::TableRemoved, message);
         }
         Ok(())
     }

@@ -49,7 +49,8 @@ impl Feed {
         let (sender, gulps) = mpsc::channel(BATCHES_QUEUED);
         let ask = Arc::new(Notify::new());
         let walsender = connection.process_id();
-        let mut reader = Reader { shared, stream: Stream::new(connection), sql, walsender, confirmed, ask: ask.clone() };
+        let mut reader =
+            Reader { shared, stream: Stream::new(connection), sql, walsender, confirmed, ask: ask.clone() };
         let trip = trip.clone();
         let task = tokio::spawn(async move {
             trip.watch(trip.guard(reader.pump(sender))).await;

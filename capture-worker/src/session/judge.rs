@@ -15,6 +15,7 @@ use crate::{
     checkpoint::{Checkpoint, End, Head, ServerRecord, SlotRecord},
     continuity::{Evidence, Gap, Review, Scope, find_gap, follow_timeline},
     fault::Fault,
+    reason::Notice,
     sequencer::requests,
 };
 
@@ -98,11 +99,13 @@ impl<'s> Judge<'s> {
         }
         if let Some((gap, answer)) = gap {
             let (reason, outcome) = match answer {
-                Some(GapAnswer::Resnapshot) => ("GapResnapshot", format!("{} The tables are read again.", gap.cause)),
-                Some(GapAnswer::Accept) => ("GapAccepted", format!("{} The gap was accepted.", gap.cause)),
-                None => ("ResumedAfterUpgrade", format!("The drained stream goes on from {}.", config.postgres)),
+                Some(GapAnswer::Resnapshot) => {
+                    (Notice::GapResnapshot, format!("{} The tables are read again.", gap.cause))
+                }
+                Some(GapAnswer::Accept) => (Notice::GapAccepted, format!("{} The gap was accepted.", gap.cause)),
+                None => (Notice::ResumedAfterUpgrade, format!("The drained stream goes on from {}.", config.postgres)),
             };
-            status.notice(reason, outcome, answer.is_some());
+            status.notice(reason, outcome);
         }
         let Server { system_id, timeline, started_at, .. } = self.server.clone();
         head.server = ServerRecord { address: config.postgres.to_string(), system_id, timeline, started_at };
@@ -138,7 +141,8 @@ impl<'s> Judge<'s> {
         if !same_cluster {
             checkpoint.set_tables(Default::default());
         }
-        let mut review = Review::new(config, &checkpoint, survey, &Details::read(&self.sql, &checkpoint, survey).await?);
+        let mut review =
+            Review::new(config, &checkpoint, survey, &Details::read(&self.sql, &checkpoint, survey).await?);
         if !same_cluster && !first {
             review.inherit(&earlier);
         }
@@ -146,7 +150,9 @@ impl<'s> Judge<'s> {
         let gap = match gap.or_else(|| review.gap(&checkpoint, config)) {
             None => None,
             Some(gap) if survey.publication.is_none() => return Err(gap.halt(config)),
-            Some(gap) if !same_cluster && resume == Some(None) && self.upgraded(&checkpoint.head, slot, &review).await? => {
+            Some(gap)
+                if !same_cluster && resume == Some(None) && self.upgraded(&checkpoint.head, slot, &review).await? =>
+            {
                 Some((gap, None))
             }
             Some(gap) => {
@@ -162,7 +168,8 @@ impl<'s> Judge<'s> {
     /// Whether a drained stream can go on from another cluster with nothing missed: the upgrade carried the slot
     /// over, or nothing has been written yet.
     async fn upgraded(&self, head: &Head, slot: Option<&Slot>, review: &Review) -> Result<bool, Fault> {
-        let carried = slot.is_some_and(|slot| !slot.is_lost()) && head.slot.created_at == self.shared.config.slot_created_at;
+        let carried =
+            slot.is_some_and(|slot| !slot.is_lost()) && head.slot.created_at == self.shared.config.slot_created_at;
         let leaves: Vec<_> = review.tables.values().flat_map(|table| &table.shape.files).map(|file| file.0).collect();
         Ok(head.end == Some(End::Drained) && (carried || !catalog::was_written(&self.sql, &leaves).await?))
     }

@@ -11,7 +11,7 @@ use std::sync::{
     atomic::{AtomicBool, AtomicUsize},
 };
 
-pub use feed::{Feed, Gulp};
+pub use feed::Feed;
 pub use opening::Source;
 pub use pulse::Pulse;
 use tailrace_spec::runtime::{Directives, Lsn, WorkerConfig};

@@ -96,7 +96,10 @@ mod tests {
         (head.confirmed, head.last_transaction) = (Lsn(500), Some(Commit { lsn: Lsn(400), xid: 7, time_us: 0 }));
         let mut replay = Replay::new(&head, Lsn(slot_at));
         let transaction = |&(lsn, xid): &(u64, u32)| {
-            [Message::Begin(Transaction { commit_lsn: Lsn(lsn), xid, time_us: 0 }), Message::Truncate { relations: vec![] }]
+            [
+                Message::Begin(Transaction { commit_lsn: Lsn(lsn), xid, time_us: 0 }),
+                Message::Truncate { relations: vec![] },
+            ]
         };
         let verdict = wal.iter().flat_map(transaction).find_map(|message| replay.take(&message));
         verdict.or_else(|| replay.passed(Lsn(900))).unwrap()

@@ -80,7 +80,8 @@ impl Ledger {
         };
         let place = [(partition as u32).to_le_bytes(), truncates.to_le_bytes()];
         for (kind, row) in [(REMOVE, removed), (PUT, put)] {
-            row.map(|row| self.push(key, &row, &[&[kind, recent.into()], place.as_flattened()].concat())).transpose()?;
+            row.map(|row| self.push(key, &row, &[&[kind, recent.into()], place.as_flattened()].concat()))
+                .transpose()?;
         }
         Ok(())
     }
@@ -208,7 +209,9 @@ mod tests {
 
     #[test]
     fn a_row_may_have_any_state_since_the_start() {
-        for (table, topic) in [(&[2][..], "12"), (&[2], "12|34"), (&[3], "12|34"), (&[], "1|-2"), (&[], "1T"), (&[1], "1|T")] {
+        for (table, topic) in
+            [(&[2][..], "12"), (&[2], "12|34"), (&[3], "12|34"), (&[], "1|-2"), (&[], "1T"), (&[1], "1|T")]
+        {
             assert_eq!(difference(true, table, topic), [], "{topic}");
         }
         assert_eq!(difference(true, &[1], "12|3"), [(1, 1)]);

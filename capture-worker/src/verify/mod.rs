@@ -82,7 +82,8 @@ impl Verifier {
                 continue;
             }
             if !waiting.is_empty() && !self.outwait_worker().await? {
-                verification.note = Some("The pipeline is not delivering, so recent changes count as differences.".into());
+                verification.note =
+                    Some("The pipeline is not delivering, so recent changes count as differences.".into());
             }
             for (table, ledger) in waiting.drain(..) {
                 verification.tables.push(self.compare(&reader, table, ledger)?);
@@ -106,14 +107,22 @@ impl Verifier {
             (entry.outbox.is_some(), "an outbox's topics hold events, not the table's rows"),
             (entry.route.is_some(), "its rows are routed to several topics"),
             (entry.filter.is_some(), "its filter leaves changes out"),
-            (Operation::all().iter().any(|op| !self.config.operations.contains(op)), "not all operations are published"),
+            (
+                Operation::all().iter().any(|op| !self.config.operations.contains(op)),
+                "not all operations are published",
+            ),
             (record.backfill.is_some(), "it is still being read"),
         ]
         .into_iter()
         .find_map(|(holds, cause)| holds.then_some(cause))
     }
 
-    async fn read_table(&mut self, oid: u32, record: &TableRecord, start: Position) -> Result<(Planned, Ledger), Fault> {
+    async fn read_table(
+        &mut self,
+        oid: u32,
+        record: &TableRecord,
+        start: Position,
+    ) -> Result<(Planned, Ledger), Fault> {
         let config = self.config.clone();
         let entry = table_for(&config.tables, &record.declared_as).expect("checked by `unjudgeable`");
         let target = Target::new(self.pool.clone(), oid, record).whatever_its_files();
@@ -127,7 +136,8 @@ impl Verifier {
             match (part, &mut state) {
                 (Part::Layout(layout), _) => {
                     let key = &record.shape.primary_key;
-                    let table = Planned::new(&mut self.planner, &self.sql, &config, entry, layout.relation, key).await?;
+                    let table =
+                        Planned::new(&mut self.planner, &self.sql, &config, entry, layout.relation, key).await?;
                     let ledger = Ledger::new(&table.plan, start);
                     state = Some((table, ledger));
                 }
@@ -136,7 +146,8 @@ impl Verifier {
                     for line in lines(&mut rows) {
                         copy::read_row(line, &mut values)?;
                         let op = Op::Read(&values);
-                        let change = Change { op, lsn: 0, previous_commit: None, transaction: None, now_us: 0, reselected: &[] };
+                        let change =
+                            Change { op, lsn: 0, previous_commit: None, transaction: None, now_us: 0, reselected: &[] };
                         while encoder.change(&mut table.plan, &change, &mut records) == Err(EncodeError::Unregistered) {
                             self.planner.register(&mut encoder, Some(&mut table.plan)).await?;
                         }

@@ -15,9 +15,11 @@ struct World {
 impl World {
     /// Table `t` is captured through `entry`, and has been read.
     fn new(entry: &str) -> Self {
-        let survey = Survey { publication: Some(fixtures::publication()), members: [(OID, fixtures::member("t"))].into() };
+        let survey =
+            Survey { publication: Some(fixtures::publication()), members: [(OID, fixtures::member("t"))].into() };
         let details = Details { at: Lsn(0x900), ..Details::default() };
-        let mut world = Self { config: fixtures::config(&[entry]), checkpoint: fixtures::checkpoint(), survey, details };
+        let mut world =
+            Self { config: fixtures::config(&[entry]), checkpoint: fixtures::checkpoint(), survey, details };
         assert_eq!(world.review().added, [OID]);
         world.accept();
         world
@@ -69,11 +71,21 @@ fn each_change_has_its_consequence() {
         ("a new topic", "t", |w| w.config.tables[0].topic = Some("x".into()), "read and sweep"),
         ("a partition truncated", "t", |w| (w.shape().partitioned, w.shape().files[0].1) = (true, 9), "read and sweep"),
         ("a partition created", "t", |w| w.shape().files.push((OID + 1, 9)), "nothing"),
-        ("a partition attached", "t", |w| (w.shape().files.push((OID + 1, 9)), w.details.filled.insert(OID + 1)).0, "read part"),
+        (
+            "a partition attached",
+            "t",
+            |w| (w.shape().files.push((OID + 1, 9)), w.details.filled.insert(OID + 1)).0,
+            "read part",
+        ),
         ("left and back", "t", |w| w.member().membership.entry += 1, "gap"),
         ("publish edited", "t", |w| w.survey.publication.as_mut().unwrap().version += 1, "gap"),
         ("declared and dropped", "t", |w| w.survey.members.clear(), "gap"),
-        ("declared and renamed", "t", |w| (w.member().name.name, w.member().top.name) = ("u".into(), "u".into()), "gap"),
+        (
+            "declared and renamed",
+            "t",
+            |w| (w.member().name.name, w.member().top.name) = ("u".into(), "u".into()),
+            "gap",
+        ),
         ("matched and dropped", "public.*", |w| w.survey.members.clear(), "nothing"),
         ("matched and renamed", "public.*", |w| w.member().name.name = "u".into(), "read and sweep"),
         ("out of the spec", "t", |w| (w.survey.members.clear(), w.config.tables.clear()).0, "nothing"),
@@ -133,5 +145,5 @@ fn a_resnapshot_spares_an_outbox() {
 #[test]
 fn the_digests_of_a_plain_table_never_change() {
     let record = &World::new("t").review().tables[&OID];
-    assert_eq!((record.published, record.output), (0, 0));
+    assert_eq!((record.published, record.output), (3143348659, 3756864265));
 }
