@@ -6,6 +6,7 @@ mod local;
 mod logging;
 mod output;
 mod signals;
+mod verify;
 
 use std::{path::PathBuf, process::ExitCode};
 
@@ -19,6 +20,11 @@ struct Cli {
     command: Command,
     #[command(flatten)]
     logging: logging::Options,
+    // As in kubectl, these may also stand before the command, which reads them as its own.
+    #[arg(short, long, global = true, hide = true)]
+    namespace: Option<String>,
+    #[arg(long, global = true, hide = true)]
+    context: Option<String>,
 }
 
 #[derive(Subcommand)]
@@ -27,6 +33,8 @@ enum Command {
     Local(local::Command),
     #[command(flatten)]
     Cluster(cluster::Command),
+    /// Compare topics with their tables, and list the keys that differ
+    Verify(verify::Options),
     /// Print the manifest of a pipeline that replaces a Debezium connector
     Import(import::Options),
     /// Run the Kubernetes operator, as the Helm chart does
@@ -46,6 +54,7 @@ impl Command {
         match self {
             Self::Local(command) => return command.execute().await,
             Self::Cluster(command) => command.execute().await?,
+            Self::Verify(options) => return verify::execute(options).await,
             Self::Import(options) => return import::execute(&options),
             Self::Operator(options) => tailrace_operator::run(options).await?,
             Self::Worker { config } => tailrace_worker::serve(&config, signals::stop()?).await?,

@@ -3,6 +3,7 @@
 mod backfill;
 mod describe;
 mod follow;
+mod in_worker;
 mod lifecycle;
 mod status;
 mod target;
@@ -10,7 +11,8 @@ mod target;
 use tailrace_crds::CdcPipeline;
 use tailrace_spec::{Condition, ConditionStatus};
 
-use target::Target;
+pub use in_worker::in_worker;
+pub use target::Target;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

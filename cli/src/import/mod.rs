@@ -84,6 +84,7 @@ fn import(text: &str, options: &Options) -> anyhow::Result<Imported> {
     }
     let mut ledger = Ledger::new(properties);
     let class = ledger.take("connector.class").context("not a connector's configuration: it has no connector.class")?;
+    ensure!(!class.starts_with('"'), "in a .properties file, quotes are part of a value; remove them");
     ensure!(class.ends_with("PostgresConnector"), "{class} is not Debezium's PostgreSQL connector");
     // The first is from Debezium 2 on.
     let prefix = ledger.take_any(&["topic.prefix", "database.server.name"]);

@@ -85,7 +85,9 @@ impl Tables {
     /// The entries of exactly the captured tables that `wanted` matches, splitting one off a wider pattern if need
     /// be. Nothing, if no set of entries can say that.
     pub fn narrowed(&mut self, wanted: &Glob) -> Option<Vec<&mut Entry>> {
-        let wider = self.list.iter().position(|entry| entry.name.covers(wanted));
+        let covering = self.list.iter().enumerate().filter(|(_, entry)| entry.name.covers(wanted));
+        let narrowest = covering.reduce(|best, next| if best.1.name.covers(&next.1.name) { next } else { best });
+        let wider = narrowest.map(|(at, _)| at);
         let partly =
             |entry: &Entry| entry.name.overlaps(wanted) && !entry.name.covers(wanted) && !wanted.covers(&entry.name);
         if self.list.iter().any(partly) {
@@ -116,6 +118,12 @@ impl Tables {
 }
 
 impl Entry {
+    /// The column behind a field, which an earlier transform may have renamed.
+    pub fn column_of(&self, field: &str) -> String {
+        let mut renames = self.fields["rename"].as_object().into_iter().flatten();
+        renames.find(|(_, new)| *new == field).map_or(field, |(column, _)| column).to_owned()
+    }
+
     pub fn push(&mut self, field: &str, column: &str) {
         let mut columns = self.fields[field].as_array().cloned().unwrap_or_default();
         if !columns.contains(&column.into()) {

@@ -92,6 +92,14 @@ fn tables_and_columns_keep_their_meaning() {
             ]),
         ),
         (
+            "table.include.list=.*,a[.].*\ncolumn.truncate.to.1.chars=a[.].*[.]v\nmessage.key.columns=a.t:k",
+            json!([
+                {"name": "a.t", "mask": {"v": {"truncate": 1, "optional": true}}, "key": ["k"]},
+                {"name": "a.*", "mask": {"v": {"truncate": 1, "optional": true}}},
+                {"name": "*.*"},
+            ]),
+        ),
+        (
             "table.include.list=a.t,a.u\ncolumn.include.list=a.t.id,a.t.v,a[.]u[.].*",
             json!([{"name": "a.t", "columns": ["id", "v"]}, {"name": "a.u"}]),
         ),
@@ -132,6 +140,43 @@ fn deletes_are_flattened_as_each_version_of_debezium_did() {
             "{option}"
         );
     }
+}
+
+#[test]
+fn the_example_is_supported() {
+    let imported = import(include_str!("../../../examples/debezium/connector.json"), &["--take-over"]).unwrap();
+    assert_eq!(imported.unsupported, [""; 0]);
+}
+
+#[test]
+fn field_transforms_and_delivery_settings_are_kept() {
+    let spec = spec(&format!(
+        "table.include.list=a.t\ntransforms=u,f,m,l\n{UNWRAP}\
+         transforms.f.type=org.apache.kafka.connect.transforms.ReplaceField$Value\n\
+         transforms.f.exclude=x\ntransforms.f.renames=old:new\n\
+         transforms.m.type=org.apache.kafka.connect.transforms.MaskField$Value\n\
+         transforms.m.fields=new\ntransforms.m.replacement=***\n\
+         transforms.l.type=io.debezium.transforms.ByLogicalTableRouter\ntransforms.l.key.enforce.uniqueness=false\n\
+         transforms.l.topic.regex=(.*)shop(.*)\ntransforms.l.topic.replacement=$1all\n\
+         key.converter=org.apache.kafka.connect.storage.StringConverter\nheartbeat.interval.ms=1500\n\
+         snapshot.mode=when_needed\nerrors.tolerance=all\nskipped.operations=none\nproducer.override.linger.ms=5\n\
+         topic.creation.default.partitions=6\ntopic.creation.default.replication.factor=-1\n\
+         topic.creation.default.cleanup.policy=delete"
+    ));
+    let table = json!({"name": "a.t", "excludeColumns": ["x"], "rename": {"old": "new"},
+                       "mask": {"old": {"replace": "***"}}, "topic": "all"});
+    for (pointer, expected) in [
+        ("/tables/0", table),
+        ("/heartbeat", json!({"interval": "1s500ms", "topic": "__debezium-heartbeat.all"})),
+        ("/onGap", json!("Resnapshot")),
+        ("/onBadRecord", json!("DeadLetter")),
+        ("/format/keyEncoding", json!("String")),
+        ("/sink/kafka/producer", json!({"linger.ms": "5"})),
+        ("/sink/kafka/topics", json!({"partitions": 6, "config": {"cleanup.policy": "delete"}})),
+    ] {
+        assert_eq!(spec.pointer(pointer), Some(&expected));
+    }
+    assert_eq!(spec.get("operations"), None);
 }
 
 #[test]

@@ -216,20 +216,24 @@ impl Transform<'_> {
             self.draft.ledger.note("`rename` applies to keys too. Check that it names no key column.");
         }
         let entry = self.one_flat_table()?;
-        excluded.iter().for_each(|column| entry.push("excludeColumns", column));
+        excluded.iter().for_each(|field| entry.push("excludeColumns", &entry.column_of(field)));
         for rename in renames {
             let (old, new) = rename.split_once(':').ok_or("each of its renames must be old:new")?;
-            entry.fields["rename"][old.trim()] = new.trim().into();
+            let column = entry.column_of(old.trim());
+            entry.fields["rename"][column] = new.trim().into();
         }
         Ok(())
     }
 
     fn mask_fields(&mut self) -> Outcome {
-        let (columns, text) =
+        let (fields, text) =
             (self.take_list("fields").unwrap_or_default(), self.take("replacement").unwrap_or_default());
         self.draft.ledger.note("A mask makes its column a string. Check that MaskField named only text columns.");
         let entry = self.one_flat_table()?;
-        columns.iter().for_each(|column| entry.fields["mask"][column] = json!({ "replace": text }));
+        for field in fields {
+            let column = entry.column_of(&field);
+            entry.fields["mask"][column] = json!({ "replace": text });
+        }
         Ok(())
     }
 }

@@ -6,9 +6,10 @@ mod plan;
 mod preview;
 mod project;
 mod run;
-mod verify;
 
 use std::process::ExitCode;
+
+pub use project::Input;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -20,8 +21,6 @@ pub enum Command {
     Plan(plan::Arguments),
     /// Print a pipeline's events as JSON lines, without Kafka and without touching its slot
     Preview(preview::Arguments),
-    /// Compare topics with their tables, and list the keys that differ
-    Verify(verify::Arguments),
 }
 
 impl Command {
@@ -31,7 +30,6 @@ impl Command {
             Self::Cleanup(arguments) => cleanup::cleanup(arguments).await,
             Self::Plan(arguments) => plan::plan(arguments).await,
             Self::Preview(arguments) => preview::preview(arguments).await,
-            Self::Verify(arguments) => verify::verify(arguments).await,
         }
     }
 }

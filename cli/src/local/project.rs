@@ -23,6 +23,9 @@ pub struct Input {
     /// The chart's clusterName, to work on what an operator provisioned
     #[arg(long, value_name = "NAME", env = "TAILRACE_CLUSTER_NAME", default_value = "", hide_default_value = true)]
     pub cluster_name: String,
+    /// The namespace of objects that name none, from which default names derive [default: default]
+    #[arg(short, long)]
+    pub namespace: Option<String>,
 }
 
 #[derive(Default)]
@@ -64,7 +67,7 @@ pub struct Pipeline {
 
 impl Input {
     pub fn load(&self) -> anyhow::Result<Project> {
-        let project = Project::new(&manifest::load(&self.file)?, &self.cluster_name)?;
+        let project = Project::new(&manifest::load(&self.file, self.namespace.as_deref())?, &self.cluster_name)?;
         let file = self.file.display();
         ensure!(project.publications.len() + project.slots.len() > 0, "{file} holds no resource of Tailrace.");
         Ok(project)

@@ -13,7 +13,7 @@ use tailrace_spec::{Source, limits, rules::FieldPath, secrets::Secrets};
 
 use crate::{CdcPipeline, Publication, ReplicationSlot, yaml};
 
-/// The objects in a file. Each has a namespace, `default` where it named none. Other kinds are passed over.
+/// The objects in a file. Each has a namespace. Other kinds are passed over.
 #[derive(Clone, Debug, Default)]
 pub struct Manifests {
     pub pipelines: Vec<CdcPipeline>,
@@ -28,8 +28,9 @@ pub struct Manifests {
 pub struct LoadError(pub Vec<String>);
 
 /// Reads a file, or standard input for `-`. `DATABASE_URL` stands for a source's Secret that the file lacks.
-pub fn load(path: &Path) -> Result<Manifests, LoadError> {
-    let mut manifests = parse(&path.display().to_string(), &read_text(path)?)?;
+/// `namespace` is for objects that name none, as kubectl's `-n` is.
+pub fn load(path: &Path, namespace: Option<&str>) -> Result<Manifests, LoadError> {
+    let mut manifests = parse_in(namespace, &path.display().to_string(), &read_text(path)?)?;
     if let Some(url) = std::env::var("DATABASE_URL").ok().filter(|url| !url.is_empty()) {
         manifests.stand_in(&url);
     }
@@ -57,9 +58,13 @@ pub fn read_text(path: &Path) -> Result<String, LoadError> {
 
 /// `file` is the name to give in errors.
 pub fn parse(file: &str, text: &str) -> Result<Manifests, LoadError> {
+    parse_in(None, file, text)
+}
+
+fn parse_in(namespace: Option<&str>, file: &str, text: &str) -> Result<Manifests, LoadError> {
     const SHOWN: usize = 20;
     let documents = yaml::read(text).map_err(|error| LoadError(vec![format!("{file}: {error}")]))?;
-    let (mut reader, mut faults) = (objects::Reader::new(), Vec::new());
+    let (mut reader, mut faults) = (objects::Reader::new(namespace.unwrap_or("default")), Vec::new());
     for document in &documents {
         let found = reader.add(&document.value, &FieldPath::default()).err().unwrap_or_default();
         let shown = found.iter().take(SHOWN.saturating_sub(faults.len()));

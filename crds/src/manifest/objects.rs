@@ -17,16 +17,22 @@ type Verdict<T = ()> = Result<T, Vec<Violation>>;
 
 pub(super) struct Reader {
     pub manifests: Manifests,
+    default_namespace: String,
     schemas: BTreeMap<&'static str, Value>,
     seen: BTreeSet<[String; 3]>,
 }
 
 impl Reader {
-    pub fn new() -> Self {
+    pub fn new(default_namespace: &str) -> Self {
         let ours = definitions::all().map(|definition| (definition.kind, definition.schema));
         let schemas = ours.into_iter().chain([("Secret", secret_schema())]);
         let schemas = schemas.map(|(kind, schema)| (kind, with_metadata(schema))).collect();
-        Self { manifests: Manifests::default(), schemas, seen: BTreeSet::new() }
+        Self {
+            manifests: Manifests::default(),
+            default_namespace: default_namespace.into(),
+            schemas,
+            seen: BTreeSet::new(),
+        }
     }
 
     /// `at` is where the object is in its document, which may be a `List`.
@@ -46,14 +52,19 @@ impl Reader {
         if let Some(fields) = object.as_object_mut() {
             fields.remove("status");
         }
+        if let Some(metadata) = object
+            .get_mut("metadata")
+            .and_then(Value::as_object_mut)
+            .filter(|it| it.get("namespace").is_none_or(|it| it == ""))
+        {
+            metadata.insert("namespace".into(), self.default_namespace.clone().into());
+        }
         let found = rules::check(&self.schemas[kind], &object);
         if !found.is_empty() {
             return Err(found);
         }
-        let metadata = &mut object["metadata"];
-        let namespace = metadata["namespace"].as_str().filter(|name| !name.is_empty()).unwrap_or("default").to_owned();
-        let name = metadata["name"].as_str().unwrap_or_default().to_owned();
-        metadata["namespace"] = namespace.clone().into();
+        let text = |field: &str| object["metadata"][field].as_str().unwrap_or_default().to_owned();
+        let (namespace, name) = (text("namespace"), text("name"));
         if !self.seen.insert([kind.into(), namespace.clone(), name.clone()]) {
             return Err(fault(&["metadata", "name"], format!("{kind} {name} is in the file twice")));
         }
@@ -131,7 +142,7 @@ fn with_metadata(mut schema: Value) -> Value {
     let label = name(63, "^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$", "Use letters, digits, `-`, `_` and `.`.");
     let mut metadata = json!({
         "name": name(253, OBJECT_NAME, "Use lower-case letters, digits, `-` and `.`."),
-        "namespace": name(63, "^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$", "Use lower-case letters, digits and `-`."),
+        "namespace": name(63, "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$", "Use lower-case letters, digits and `-`."),
         "labels": { "type": "object", "additionalProperties": label },
         "annotations": strings(),
     });

@@ -95,9 +95,18 @@ fn a_file_means_the_same_however_it_was_saved_or_wrapped() {
         FILE.replace("  wal:", "  suspend: no\n  format:\n  <<: {onGap: Halt}\n  wal:").into_bytes(),
     ] {
         fs::write(&file, &bytes).unwrap();
-        let found = manifest::load(file.path()).unwrap_or_else(|error| panic!("{error}"));
+        let found = manifest::load(file.path(), None).unwrap_or_else(|error| panic!("{error}"));
         assert_eq!((&found.pipelines, login(&found)), (&expected.pipelines, login(&expected)));
     }
+}
+
+#[test]
+fn a_given_namespace_is_for_objects_that_name_none() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, FILE.replace("{name: db}\ndata", "{name: db, namespace: other}\ndata")).unwrap();
+    let manifests = manifest::load(file.path(), Some("shop")).unwrap();
+    assert_eq!(manifests.pipelines[0].owner("").to_string(), "shop/orders");
+    assert!(manifests.secrets("other").contains("db"));
 }
 
 #[test]
@@ -120,7 +129,7 @@ fn what_is_past_a_limit_is_refused_by_name() {
     assert_eq!(with_tables(limits::TABLES + 1).unwrap_err().0, ["f:15: spec.tables: may have at most 2000 entries"]);
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, vec![b' '; limits::FILE_BYTES + 1]).unwrap();
-    assert!(manifest::load(file.path()).unwrap_err().to_string().ends_with("larger than the limit of 8 MiB"));
+    assert!(manifest::load(file.path(), None).unwrap_err().to_string().ends_with("larger than the limit of 8 MiB"));
 }
 
 #[test]

@@ -1,3 +1,4 @@
 //! The API and the command line.
 
 mod admission;
+mod commands;
