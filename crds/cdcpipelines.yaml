@@ -224,6 +224,7 @@ spec:
                         type: string
                         minLength: 1
                         maxLength: 63
+                      minItems: 1
                       maxItems: 1600
                     where:
                       description: 'One SQL expression: only rows that meet it leave the database. It may use only columns of the replica identity. Needs PostgreSQL 15.'

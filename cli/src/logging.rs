@@ -8,7 +8,8 @@ use tracing_subscriber::EnvFilter;
 #[group(id = "logging")]
 pub struct Options {
     /// What to log, such as `debug` or `info,tailrace_worker=debug`
-    #[arg(long, global = true, env = "TAILRACE_LOG", default_value = "info", value_name = "FILTER", value_parser = filter)]
+    #[arg(long, global = true, env = "TAILRACE_LOG", default_value = "info", value_name = "FILTER")]
+    #[arg(value_parser = filter)]
     log: String,
     /// How to write logs
     #[arg(long, global = true, env = "TAILRACE_LOG_FORMAT", default_value = "text", value_name = "FORMAT")]

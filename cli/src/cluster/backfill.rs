@@ -32,7 +32,7 @@ pub async fn request(Options { tables, filter, follow }: Options) -> anyhow::Res
             !(waiting && matches!(earlier.action, Action::Backfill { .. })),
             "an earlier backfill has not started yet. Wait for it, or withdraw it with \
              `kubectl annotate cdc {} tailrace.dev/backfill-`",
-            followed.name()
+            super::address(&followed.pipeline)
         );
     }
     let action = Action::Backfill { tables: tables.iter().map(ToString::to_string).collect(), filter };

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use tailrace_crds::CdcPipeline;
 use tailrace_spec::{Interval, annotations, runtime::Action};
 
-use super::{Target, describe, target};
+use super::{Target, address, describe, target};
 use crate::output;
 
 #[derive(clap::Args)]
@@ -85,7 +85,10 @@ impl Followed {
     ) -> anyhow::Result<()> {
         let name = self.name();
         if self.options.no_wait {
-            return output::print(format!("Asked for. Follow it with `tailrace status {name} --watch`."));
+            return output::print(format!(
+                "Asked for. Follow it with `tailrace status {} --watch`.",
+                address(&self.pipeline)
+            ));
         }
         let bar = ProgressBar::new(100).with_finish(indicatif::ProgressFinish::AndClear);
         let follow = async {
@@ -136,10 +139,10 @@ pub fn carried_out(pipeline: &CdcPipeline, id: &str) -> anyhow::Result<bool> {
 
 /// A request that no worker will see should fail now, and not surprise someone later.
 pub fn ensure_running(pipeline: &CdcPipeline) -> anyhow::Result<()> {
-    let name = pipeline.name_any();
+    let (name, address) = (pipeline.name_any(), address(pipeline));
     match &pipeline.status {
-        _ if pipeline.suspended() => bail!("{name} is suspended; run `tailrace resume {name}` first"),
-        Some(status) if status.drained => bail!("{name} is drained; run `tailrace resume {name}` first"),
+        _ if pipeline.suspended() => bail!("{name} is suspended; run `tailrace resume {address}` first"),
+        Some(status) if status.drained => bail!("{name} is drained; run `tailrace resume {address}` first"),
         Some(status) if status.completed => bail!("{name} has completed its snapshot, and has no worker"),
         _ => Ok(()),
     }

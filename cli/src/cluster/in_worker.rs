@@ -22,7 +22,9 @@ pub async fn in_worker(target: &Target, name: &str, arguments: &[String]) -> any
     let pods = target::answer(Api::<Pod>::default_namespaced(client.clone()).list_metadata(&running)).await?;
     let pod =
         pods.iter().filter(|pod| pod.metadata.deletion_timestamp.is_none()).max_by_key(|it| it.creation_timestamp());
-    let pod = pod.with_context(|| format!("{name} has no running worker; `tailrace status {name}` says why"))?;
+    let pod = pod.with_context(|| {
+        format!("{name} has no running worker; `tailrace status {}` says why", super::address(&pipeline))
+    })?;
 
     let mut kubectl = tokio::process::Command::new("kubectl");
     if let Some(file) = &target.kubeconfig {

@@ -8,6 +8,7 @@ mod lifecycle;
 mod status;
 mod target;
 
+use kube::ResourceExt;
 use tailrace_crds::CdcPipeline;
 use tailrace_spec::{Condition, ConditionStatus};
 
@@ -38,6 +39,11 @@ impl Command {
             Self::Resume(options) => lifecycle::resume(options).await,
         }
     }
+}
+
+/// `-n NAMESPACE NAME`, for a command that a message suggests.
+fn address(pipeline: &CdcPipeline) -> String {
+    format!("-n {} {}", pipeline.namespace().unwrap_or_default(), pipeline.name_any())
 }
 
 /// A condition that was judged on the current spec.

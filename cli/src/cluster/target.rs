@@ -34,7 +34,7 @@ impl Target {
                 (None, None) => Config::infer().await?,
             })
         };
-        let mut config = load.await.context("no Kubernetes cluster is configured; set KUBECONFIG or --kubeconfig")?;
+        let mut config = load.await.context("cannot choose a cluster; check KUBECONFIG, --kubeconfig and --context")?;
         config.default_namespace = self.namespace.clone().unwrap_or(config.default_namespace);
         Ok(config.try_into()?)
     }

@@ -86,7 +86,10 @@ pub fn stream(draft: &mut Draft, cap: Option<WalCap>) {
     }
     spec["wal"]["cap"] = json!(cap.unwrap_or(WalCap::Unlimited));
     if cap.is_none() {
-        ledger.note("wal.cap is Unlimited, as under Debezium, so a stalled slot can fill the disk. Set it to what the disk can spare.");
+        ledger.note(
+            "wal.cap is Unlimited, as under Debezium, so a stalled slot can fill the disk. \
+                     Set it to what the disk can spare.",
+        );
     }
     let prefix = ledger.take_any(&["topic.heartbeat.prefix", "heartbeat.topics.prefix"]);
     let topic = ledger.take("topic.heartbeat.name");

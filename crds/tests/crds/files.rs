@@ -59,6 +59,7 @@ fn a_mistake_gets_its_line_its_field_and_the_remedy() {
             "columns: [id]\n      key: [v]",
             "f:19: spec.tables[1].key: names \"v\", which is not in columns",
         ),
+        ("[id, v]", "[]", "f:18: spec.tables[1].columns: may not be empty"),
         ("public.items", "ORDERS", "f:17: spec.tables[1].name: public.orders is listed twice"),
         ("public.items", &"é".repeat(32), "f:17: spec.tables[1].name: \"éé"),
         (

@@ -52,8 +52,8 @@ fn pointers(value: &Value, at: String, all: &mut Vec<String>) {
 #[tokio::test]
 async fn any_value_in_any_field_is_judged_alike() {
     let values = json!([
-        null, true, -1, 0, 1, 70000, 3_000_000_000u64, 1.5, "", "a", "A b", "é", "a.*", "1Ki", "99Pi", "Unlimited", "1ms",
-        "2h", "x".repeat(64), "x".repeat(300), [], ["a"], [null], {}, {"name": "a"}, {"unknown": 1},
+        null, true, -1, 0, 1, 70000, 3_000_000_000u64, 1.5, "", "a", "A b", "é", "a.*", "1Ki", "99Pi", "Unlimited",
+        "1ms", "2h", "x".repeat(64), "x".repeat(300), [], ["a"], [null], {}, {"name": "a"}, {"unknown": 1},
     ]);
     let mut documents = Vec::new();
     for mut object in objects(EVERYTHING) {

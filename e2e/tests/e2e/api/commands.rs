@@ -24,6 +24,10 @@ async fn a_pipeline_is_operated_from_the_command_line() {
     assert_eq!((&status[0]["name"], &status[0]["ready"]), (&json!(name), &json!(true)));
     assert!(cli(&["status", &format!("{name}x")]).await.failure().contains(&format!("did you mean {name}?")));
 
+    let elsewhere = json!({"spec": {"source": {"postgres": {"database": "postgres"}}}}).to_string();
+    let refusal = namespace.kubectl(&["patch", &resource, "--dry-run=server", "--type=merge", "-p", &elsewhere]).await;
+    assert!(refusal.failure().contains("cannot be changed"));
+
     command(&["backfill", "--table=t", "--where=id <= 3"]).await.success();
     assert_eq!(topic.read().await.len(), 13);
     assert!(command(&["backfill", "--table=other"]).await.failure().contains("refused"));

@@ -11,7 +11,8 @@ pub struct Wal {
     /// A size such as `50Gi`, or `Unlimited`. Past it the slot is dropped, which saves the database and is a gap in
     /// the stream. Neither outcome is a safe default, so you must choose.
     pub cap: WalCap,
-    /// The size from which a warning is given, such as `25Gi`. Unset means half the cap, or 10Gi when that is `Unlimited`.
+    /// The size from which a warning is given, such as `25Gi`. Unset means half the cap, or 10Gi when that is
+    /// `Unlimited`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub warn_at: Option<ByteSize>,
     /// Also sets the server's `max_slot_wal_keep_size`, as a backstop above every declared cap. It applies to every

@@ -21,7 +21,7 @@ pub struct Table {
     pub except: Vec<TablePattern>,
     /// The only columns that leave the database. They must cover the replica identity. Needs PostgreSQL 15.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = limits::COLUMNS), inner(length(min = 1, max = limits::IDENTIFIER)))]
+    #[schemars(length(min = 1, max = limits::COLUMNS), inner(length(min = 1, max = limits::IDENTIFIER)))]
     pub columns: Vec<String>,
     /// One SQL expression: only rows that meet it leave the database. It may use only columns of the replica
     /// identity. Needs PostgreSQL 15.
