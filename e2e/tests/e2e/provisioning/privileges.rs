@@ -85,3 +85,31 @@ async fn a_role_that_a_dba_made_is_told_what_it_lacks() {
     }
     assert_eq!(reader.plan(&session).await.unwrap().problems, []);
 }
+
+#[tokio::test]
+async fn the_role_reads_the_partitions_that_are_streamed_and_no_others() {
+    let server = Postgres::start().await;
+    let db = server.db();
+    db.execute(
+        "CREATE TABLE log (id int PRIMARY KEY) PARTITION BY LIST (id); CREATE PUBLICATION theirs FOR ALL TABLES;
+        CREATE TABLE log_1 PARTITION OF log FOR VALUES IN (1); CREATE TABLE other PARTITION OF log DEFAULT",
+    )
+    .await;
+    let adopted = json!({"name": "theirs", "adopt": true});
+    let cases = [
+        (json!({"tables": [{"name": "log"}]}), &["log", "log_1", "other"][..]),
+        (json!({"tables": [{"name": "*", "except": ["log"]}]}), &[]),
+        (json!({"tables": [{"name": "log_*"}], "format": {"partitions": "Leaf"}, "publication": adopted}), &["log_1"]),
+    ];
+    for (patch, expected) in cases {
+        let mut subject = Subject::new(&db, patch);
+        subject.provision().await;
+        let readable = format!(
+            "SELECT tablename FROM pg_tables, format('%I.%I', schemaname, tablename) name
+            WHERE schemaname = 'public' AND has_table_privilege('{}', name, 'SELECT') ORDER BY 1",
+            subject.role()
+        );
+        assert_eq!(db.column(&readable).await, expected);
+        subject.delete().await;
+    }
+}

@@ -105,7 +105,31 @@ async fn runs_standalone_resources_and_leaves_no_slot_when_stopped_behind_a_writ
 
     let mut run = manifest.run();
     kafka.topic(&manifest.topic("public.t")).wait_until_equals(&db, "t").await;
-    run.terminate().await.success();
-    manifest.tailrace(&["cleanup"]).await.success();
+    run.signal(Signal::Stop);
+    manifest.tailrace(&["cleanup", "--force"]).await.success();
     assert_nothing_is_left(&db).await;
+}
+
+#[tokio::test]
+async fn drains_resumes_and_guards_a_suspended_pipeline() {
+    let (server, kafka) = (Postgres::start().await, Kafka::shared());
+    let db = server.db();
+    db.execute(TABLE).await;
+    let manifest = Manifest::new(&db, &kafka, &["t"]);
+    let mut topic = kafka.topic(&manifest.topic("public.t"));
+    manifest.tailrace(&["run", "--drain"]).await.success();
+    assert_eq!(topic.wait_for(1).await.len(), 1);
+    db.execute("INSERT INTO t VALUES (2)").await;
+    let mut resumed = manifest.run_with(&["--resume"]);
+    topic.wait_until_equals(&db, "t").await;
+    resumed.terminate().await.success();
+
+    let manifest = manifest.spec(json!({"suspend": true, "wal": {"cap": "64Mi"}}));
+    let mut suspended = manifest.run();
+    suspended.wait_for_log("Suspended").await;
+    db.execute("SELECT pg_logical_emit_message(true, 'x', repeat('x', 80000000))").await;
+    suspended.wait_for_log("CapExceeded").await;
+    suspended.terminate().await.success();
+    assert!(manifest.spec(json!({"suspend": false})).tailrace(&["run"]).await.failure().contains("GapDetected"));
+    assert_eq!(db.value("SELECT count(*) FROM pg_replication_slots").await, "0");
 }

@@ -84,6 +84,8 @@ impl Relation {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Detail {
     Names,
+    /// Also the partitions that a pattern matches. Otherwise a partition comes with its root, and is left out with it.
+    NamesWithPartitions,
     ColumnsAndKeys,
 }
 
@@ -95,13 +97,13 @@ struct Candidate {
     named: bool,
 }
 
-/// A pattern looks only at whole tables: a partition comes with its root, and is left out with it.
 const CANDIDATES: &str = "
     SELECT * FROM (
-        SELECT c.oid::bigint, nspname AS schema, relname AS name, relkind IN ('r', 'p') AND NOT relispartition AS whole,
+        SELECT c.oid::bigint, nspname AS schema, relname AS name, relkind IN ('r', 'p') AS is_table,
+            relispartition AS is_partition,
             (nspname::text, relname::text) IN (SELECT * FROM unnest($1, $2)) AS named
         FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE relpersistence <> 't'
-    ) relation WHERE named OR (whole AND $3)";
+    ) relation WHERE named OR (is_table AND $3 AND (NOT is_partition OR $4))";
 
 /// The relations that `tables` name or match, and those in `members`, in the order of their names.
 pub(crate) async fn relations(
@@ -113,9 +115,13 @@ pub(crate) async fn relations(
     let mut wanted: HashSet<u32> = members.into_iter().collect();
     let (schemas, names): (Vec<_>, Vec<_>) = tables.iter().filter_map(Table::exact).map(|t| (t.schema, t.name)).unzip();
     let patterns = Vec::from_iter(tables.iter().filter(|entry| !entry.name.is_exact()));
-    let any_pattern = !patterns.is_empty();
-    let parameters =
-        [(&schemas as _, Type::TEXT_ARRAY), (&names as _, Type::TEXT_ARRAY), (&any_pattern as _, Type::BOOL)];
+    let (any_pattern, partitions) = (!patterns.is_empty(), detail == Detail::NamesWithPartitions);
+    let parameters = [
+        (&schemas as _, Type::TEXT_ARRAY),
+        (&names as _, Type::TEXT_ARRAY),
+        (&any_pattern as _, Type::BOOL),
+        (&partitions as _, Type::BOOL),
+    ];
     for Candidate { oid, schema, name, named } in db.select(CANDIDATES, &parameters).await? {
         let name = TableName::new(schema, name);
         if named || patterns.iter().any(|entry| entry.matches(&name)) {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Deserialize;
 use tailrace_postgres::quote;
-use tailrace_spec::{PipelineSpec, SnapshotMode, Table, TableName};
+use tailrace_spec::{PipelineSpec, SnapshotMode, Table, TableName, table_for};
 use tokio_postgres::types::Type;
 
 use crate::{
@@ -63,13 +63,17 @@ pub(super) async fn observe(
     if let Some((spec, publication)) = pipeline {
         let (published, _) = catalog::publications(db, server, publication, false).await?;
         let members = Vec::from_iter(published.iter().flat_map(|published| published.members.keys().copied()));
-        let selection =
-            Selection::new(&spec.tables, catalog::relations(db, &spec.tables, members, Detail::Names).await?);
         let own = spec.publication_spec().is_some_and(|own| !own.adopt);
+        // Another's publication may stream partitions under their own names, which a pattern then matches.
+        let by_leaf = !own && published.as_ref().is_some_and(|published| !published.via_root);
+        let detail = if by_leaf { Detail::NamesWithPartitions } else { Detail::Names };
+        let selection = Selection::new(&spec.tables, catalog::relations(db, &spec.tables, members, detail).await?);
         let streamed = |relation: &&_| own || published.as_ref().is_some_and(|it| it.shape_of(relation).is_some());
-        // A member that no entry matches may be a declared table under a new name.
-        let renamed = selection.others.iter().filter(|_| own && selection.any_missing);
-        let tables = selection.captured.iter().map(|captured| &captured.table).chain(renamed);
+        // A member of our own that no entry matches may be a declared table under a new name.
+        let also = selection.others.iter().filter(|other| {
+            (own && selection.any_missing) || (by_leaf && table_for(&spec.tables, &other.table_name()).is_some())
+        });
+        let tables = selection.captured.iter().map(|captured| &captured.table).chain(also);
         needed.extend(tables.flat_map(|table| table.tree()).filter(streamed).map(|relation| relation.oid));
     }
     let connects = pipeline.is_some();
