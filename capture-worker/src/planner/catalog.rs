@@ -6,6 +6,8 @@ use std::collections::HashMap;
 use tailrace_events::{Catalog, ColumnFacts, Keys, PgType, pgoutput::Relation};
 use tokio_postgres::{Client, Error, Row, types::Type};
 
+use super::renames::{Attribute, earlier_names};
+
 /// The given types, and those beneath their domains and arrays.
 const TYPES: &str = "
     WITH RECURSIVE used (oid) AS (
@@ -22,10 +24,11 @@ const TYPES: &str = "
 
 /// Given a table, `pg_get_expr` would lock it. Only a generated column's expression needs one.
 const COLUMNS: &str = "
-    SELECT a.attname::text, a.atttypid, a.attnotnull, a.attndims::int,
+    SELECT a.attname::text, a.atttypid, a.attnotnull, a.attndims::int, a.attisdropped, a.attgenerated <> '' AS generated,
            CASE WHEN a.attgenerated = '' THEN pg_get_expr(d.adbin, 0) END AS default
     FROM pg_attribute a LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum
-    WHERE a.attrelid = $1 AND a.attnum > 0 AND NOT a.attisdropped";
+    WHERE a.attrelid = $1 AND a.attnum > 0
+    ORDER BY a.attnum";
 
 const KEYS: &str = "
     SELECT i.indisprimary, i.indimmediate, array_agg(a.attname::text ORDER BY k.place) AS columns
@@ -47,8 +50,15 @@ pub async fn describe(sql: &Client, relation: &Relation) -> Result<Catalog, Erro
         sql.query_typed(KEYS, &of_table),
     )?;
     let types: HashMap<u32, &Row> = types.iter().map(|row| (row.get("oid"), row)).collect();
+    let attributes = columns.iter().map(|row| Attribute {
+        name: row.get("attname"),
+        dropped: row.get("attisdropped"),
+        generated: row.get("generated"),
+    });
+    let earlier = earlier_names(relation, &attributes.collect::<Vec<_>>());
+    let then = |name| earlier.get(name).copied().unwrap_or(name);
     let current: HashMap<(&str, u32), &Row> =
-        columns.iter().map(|row| ((row.get("attname"), row.get("atttypid")), row)).collect();
+        columns.iter().map(|row| ((then(row.get("attname")), row.get("atttypid")), row)).collect();
     let facts = relation.columns.iter().map(|column| {
         let row = current.get(&(column.name.as_str(), column.type_oid));
         ColumnFacts {
@@ -57,7 +67,7 @@ pub async fn describe(sql: &Client, relation: &Relation) -> Result<Catalog, Erro
             default: row.and_then(|row| row.get("default")),
         }
     });
-    Ok(Catalog { columns: facts.collect(), keys: (!columns.is_empty()).then(|| collect_keys(&keys)) })
+    Ok(Catalog { columns: facts.collect(), keys: (!columns.is_empty()).then(|| collect_keys(&keys, then)) })
 }
 
 /// A type that has been dropped stays an unknown OID, and so is written as text.
@@ -81,14 +91,15 @@ fn resolve(types: &HashMap<u32, &Row>, oid: u32, modifier: i32, dimensions: i32)
     }
 }
 
-fn collect_keys(indexes: &[Row]) -> Keys {
+fn collect_keys<'a>(indexes: &'a [Row], name_then: impl Fn(&'a str) -> &'a str) -> Keys {
     let mut keys = Keys::default();
     for index in indexes {
+        let columns = index.get::<_, Vec<&str>>("columns").into_iter().map(|name| name_then(name).to_owned()).collect();
         if index.get("indisprimary") {
-            keys.primary = index.get("columns");
+            keys.primary = columns;
             keys.primary_deferrable = !index.get::<_, bool>("indimmediate");
         } else {
-            keys.unique.push(index.get("columns"));
+            keys.unique.push(columns);
         }
     }
     keys

@@ -2,6 +2,7 @@
 
 mod catalog;
 mod registry;
+mod renames;
 
 use tailrace_events::{Encoder, Settings, TablePlan, pgoutput::Relation};
 use tailrace_spec::{
