@@ -114,4 +114,4 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Pipeline {{ $labels.namespace }}/{{ $labels.pipeline }} has set records aside as dead letters."
-          runbook_url: "docs/runbook.md#badrecord"
+          runbook_url: "docs/runbook.md#deadlettered"

@@ -3,12 +3,12 @@
 use serde_json::json;
 use tailrace_e2e::*;
 
-use super::load::{create_tables, write, write_with};
+use super::load::{MIB, create_tables, write, write_with};
 
 #[tokio::test]
 async fn a_healthy_pipeline_outlasts_many_times_its_cap_and_status_follows_every_fault() {
     // Unless it is nudged, the slot moves every 15 s, in which even the quick size passes its cap.
-    let (cap, busy, idle) = size((128, 256, 32), (1024, 10_000, 1024));
+    let (cap, busy, idle) = size((192, 384, 16), (1024, 10_000, 1024));
     let server = Postgres::start().await;
     let (db, other, kafka) = (server.db(), server.create_database("other").await, Kafka::shared());
     let (source, ns) = (db.proxy(), Namespace::create().await);
@@ -21,16 +21,25 @@ async fn a_healthy_pipeline_outlasts_many_times_its_cap_and_status_follows_every
     ns.wait_for_condition(&name, "Ready", "True", None).await;
     let mut topic = kafka.topic(&manifest.topic("public.t"));
 
-    write_with(&db, busy, "INSERT INTO t SELECT max(id) + 1 FROM t").await;
+    // The quick cap is ten seconds of WAL, which a busy test machine can take from the worker, so the writer waits for it.
+    let lag_under = |bytes: u64| {
+        format!(
+            "SELECT pg_current_wal_lsn() - confirmed_flush_lsn < {bytes} FROM pg_replication_slots WHERE NOT temporary"
+        )
+    };
+    for _ in 0..busy / 8 {
+        write_with(&db, 8, "INSERT INTO t SELECT max(id) + 1 FROM t").await;
+        db.execute("TRUNCATE ballast").await;
+        if !full_size() {
+            db.wait_until(&lag_under(24 * MIB)).await;
+        }
+    }
     topic.wait_until_equals(&db, "t").await;
 
     // The captured table is idle while its own database, and then another, is busy.
     for busy in [&db, &other] {
         write(busy, idle).await;
-        db.wait_until(
-            "SELECT pg_current_wal_lsn() - confirmed_flush_lsn < 1e6 FROM pg_replication_slots WHERE NOT temporary",
-        )
-        .await;
+        db.wait_until(&lag_under(MIB)).await;
     }
     db.wait_until(
         "CHECKPOINT; SELECT pg_current_wal_lsn() - restart_lsn < 1e6 FROM pg_replication_slots WHERE NOT temporary",

@@ -7,8 +7,12 @@ use tailrace_spec::runtime;
 use super::{read, rules::rules};
 
 /// Each holds one enum, whose variants are spelled as the reasons are.
-const REASON_FILES: [&str; 3] =
-    ["lib/control/src/reason.rs", "lib/control/src/conditions/reason.rs", "operator/src/reason.rs"];
+const REASON_FILES: [&str; 4] = [
+    "capture-worker/src/reason.rs",
+    "lib/control/src/reason.rs",
+    "lib/control/src/conditions/reason.rs",
+    "operator/src/reason.rs",
+];
 
 fn variants(source: &str) -> Vec<String> {
     let names = source.lines().filter_map(|line| line.trim().strip_suffix(','));

@@ -87,6 +87,7 @@ fn transitions(context: &Context, conditions: &[Condition]) -> Vec<Transition> {
         let advisory = Reason::ADVISORIES.iter().any(|advisory| advisory.is(&now.reason));
         let announce = match now.status {
             True => advisory || status == False || now.type_ == READY || Reason::CapRaised.is(&now.reason),
+            False if Reason::NotMeasured.is(&now.reason) => false,
             False => !context.previous.iter().any(|other| other.status == False && other.reason == now.reason),
             Unknown => {
                 went_unknown = went_unknown.or(Some(now).filter(|_| status != Unknown));
@@ -105,7 +106,7 @@ fn transitions(context: &Context, conditions: &[Condition]) -> Vec<Transition> {
 
 fn is_routine(context: &Context, reason: &str) -> bool {
     let routine = [Reason::WorkerStarting, Reason::Suspended, Reason::Drained, Reason::Completed, Reason::Snapshotting];
-    routine.iter().chain([&Reason::NotMeasured]).any(|routine| routine.is(reason))
+    routine.iter().any(|routine| routine.is(reason))
         || matches!(context.outcome, Outcome::Waiting(cause) if cause.reason == reason && !cause.needs_action)
 }
 

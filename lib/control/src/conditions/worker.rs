@@ -11,16 +11,18 @@ use super::{
     words::{elapsed, sentence, span, time},
 };
 
-/// How long a report outlives failed polls, so that one lost answer is no outage.
+/// How long a report outlives failed polls, so that one lost answer is no outage. Two heartbeats if that is less,
+/// which leaves the third for the poll to time out in.
 const PATIENCE: Duration = Duration::from_secs(15);
 /// How long it outlives no polls at all.
 const STALE_AFTER: Duration = Duration::from_secs(150);
 const TABLES_NAMED: usize = 3;
+const FIRST_HEARTBEAT: &str = "The first heartbeat is on its way.";
 
 /// The report, if it can still be believed.
 pub fn current<'a>(context: &Context, facts: &PipelineFacts<'a>) -> Option<&'a Report> {
     let (report, received) = facts.report.filter(|_| !facts.suspended)?;
-    let life = if facts.worker_trouble.is_some() { PATIENCE.min(facts.heartbeat_interval * 3) } else { STALE_AFTER };
+    let life = if facts.worker_trouble.is_some() { PATIENCE.min(facts.heartbeat_interval * 2) } else { STALE_AFTER };
     (elapsed(received, context.now) <= life).then_some(report)
 }
 
@@ -74,6 +76,9 @@ pub fn heartbeat(context: &Context, facts: &PipelineFacts, streaming: &Verdict) 
     if [Reason::Suspended, Reason::Drained].iter().any(|paused| paused.is(&streaming.reason)) {
         return Verdict::no(&streaming.reason, "No heartbeats are sent until the pipeline is resumed.");
     }
+    if Reason::WorkerStarting.is(&streaming.reason) {
+        return Verdict::unknown(FIRST_HEARTBEAT);
+    }
     let polled =
         |&(_, received): &(_, _)| facts.worker_trouble.is_some() || elapsed(received, context.now) <= STALE_AFTER;
     let Some((report, received)) = facts.report.filter(polled) else {
@@ -91,7 +96,7 @@ pub fn heartbeat(context: &Context, facts: &PipelineFacts, streaming: &Verdict) 
     } else if reported.is_some() {
         Verdict::yes(Reason::HeartbeatFresh, format!("A heartbeat reached Kafka within the last {}.", span(limit)))
     } else {
-        Verdict::unknown("The first heartbeat is on its way.")
+        Verdict::unknown(FIRST_HEARTBEAT)
     }
 }
 

@@ -92,6 +92,12 @@ fn a_worker_that_stops_answering_is_not_ready_within_three_heartbeats() {
 }
 
 #[test]
+fn a_slow_start_is_no_stale_heartbeat() {
+    let report = Report { heartbeat_age_seconds: Some(99.0), ..report(State::Starting) };
+    assert_eq!(Resource::new().hear(&healthy_slot(), &report).events(), ["WorkerStarting"]);
+}
+
+#[test]
 fn a_pod_in_trouble_does_not_count_as_starting() {
     let (slot, mut resource) = (healthy_slot(), Resource::new());
     let facts = facts(&slot, None);

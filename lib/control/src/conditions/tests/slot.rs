@@ -9,6 +9,7 @@ fn minutes(count: u64) -> Duration {
 fn a_new_slot_is_not_ready_until_it_is_measured() {
     let mut slot = Resource::new();
     assert_eq!(slot.evaluate(|context| crate::conditions::slot(context, None)).shows(READY), "False/NotMeasured");
+    assert!(slot.events().is_empty());
     assert_eq!(slot.find(Finding::Pending).shows(READY), "False/NotMeasured");
     assert_eq!(slot.measure(|_| ()).shows(READY), "True/Provisioned");
     assert_eq!(slot.events(), ["Provisioned"]);
