@@ -76,9 +76,12 @@ async fn supervise(shared: &Arc<Shared>) {
     let mut pause = FIRST_PAUSE;
     while !shared.stop.is_cancelled() {
         let (mut directives, halted_in) = (shared.directives.subscribe(), shared.halted_in());
+        let heartbeat = shared.status.facts().heartbeat;
         let outcome = attempt(shared).await;
-        if shared.status.facts().report.state == State::Streaming {
+        // A session that delivered ends the back-off, whatever it reported while it waited for Kafka at the end.
+        if shared.status.facts().heartbeat != heartbeat {
             pause = FIRST_PAUSE;
+            shared.set_unspent_answer(None);
         }
         let wait = match outcome {
             _ if shared.stop.is_cancelled() => return,

@@ -1,23 +1,31 @@
 //! Gathers the evidence about a checkpoint, and applies the answer to a gap.
 
-use std::sync::{Arc, atomic::Ordering};
+use std::{
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 
 use tailrace_postgres::{
     Client,
     replication::Server,
     slots::{self, Lifetime, Slot},
 };
-use tailrace_spec::runtime::GapAnswer;
+use tailrace_spec::runtime::{GapAnswer, Lsn};
+use tokio::time::sleep;
 
-use super::{Shared, Source, opening::in_time, proof};
+use super::{Shared, Source, opening::in_time, proof, rival};
 use crate::{
     catalog::{self, Details, Survey},
     checkpoint::{Checkpoint, End, Head, ServerRecord, SlotRecord},
     continuity::{Evidence, Gap, Review, Scope, find_gap, follow_timeline},
     fault::Fault,
+    kafka::Link,
     reason::Notice,
     sequencer::requests,
 };
+
+/// A session that has gone idle reports its writes up to ten seconds later.
+const STATISTICS_DELAY: Duration = Duration::from_secs(11);
 
 pub struct Judge<'a> {
     shared: &'a Shared,
@@ -25,6 +33,16 @@ pub struct Judge<'a> {
     server: Server,
     /// The checkpoint that a replay was compared with, and whether it matched.
     proven: Option<(Head, bool)>,
+    renewal: Option<Renewal>,
+}
+
+/// The gap for which the slot was just made again. The new slot can be read, and says nothing about the cause.
+struct Renewal {
+    cause: String,
+    foreign: bool,
+    first: bool,
+    /// The oid of the publication that the new slot is younger than.
+    publication: Option<u32>,
 }
 
 /// How the stream goes on from one checkpoint.
@@ -38,13 +56,14 @@ struct Ruling {
 
 impl<'s> Judge<'s> {
     pub fn new(shared: &'s Shared, sql: Arc<Client>, server: Server) -> Self {
-        Self { shared, sql, server, proven: None }
+        Self { shared, sql, server, proven: None, renewal: None }
     }
 
     /// Halts on a gap that nobody has answered, and replaces a slot that cannot be read. False if somebody else took
     /// the slot meanwhile.
     pub async fn prepare(
         &mut self,
+        link: &Link,
         source: &mut Source,
         slot: Option<Slot>,
         mut newest: Option<Checkpoint>,
@@ -60,16 +79,28 @@ impl<'s> Judge<'s> {
             let Some(holds) = proof::holds_checkpoint(config, head, slot_at).await? else { return Ok(false) };
             self.proven = Some((head.clone(), holds));
         }
-        let ruling = self.rule(slot.as_ref(), newest, &survey).await?;
-        if ruling.gap.is_some_and(|(gap, _)| gap.scope == Scope::Slot) {
+        let elsewhere = newest.as_ref().map(|newest| newest.head.clone()).filter(|head| self.is_elsewhere(head));
+        let Ruling { gap, first, .. } = self.rule(slot.as_ref(), newest, &survey).await?;
+        if let Some(head) = elsewhere {
+            rival::rule_out(link, &head).await?;
+        }
+        if let Some((Gap { cause, foreign, scope: Scope::Slot }, _)) = gap {
             if slot.is_some() {
                 slots::drop_when_free(&mut source.replication, &config.slot).await?;
             }
             let lifetime = if config.slot_failover { Lifetime::Failover } else { Lifetime::Permanent };
             slots::create(&mut source.replication, &config.slot, "pgoutput", lifetime).await?;
             self.shared.undecodable.store(false, Ordering::Relaxed);
+            self.renewal = Some(Renewal { cause, foreign, first, publication: survey.publication.map(|it| it.oid) });
         }
         Ok(true)
+    }
+
+    /// Whether another server, at another address, may still be feeding the checkpoint.
+    fn is_elsewhere(&self, head: &Head) -> bool {
+        head.end.is_none()
+            && head.server.address != self.shared.config.postgres.to_string()
+            && head.server.started_at != self.server.started_at
     }
 
     /// Gives the checkpoint to go on from, its tables, and whether this is the pipeline's first start.
@@ -89,7 +120,10 @@ impl<'s> Judge<'s> {
                 return Err(Fault::source("another worker was still delivering from an earlier server"));
             }
         }
+        let unread = Head::new(config.owner.clone());
+        let given = requests::resume(stored.as_ref().map_or(&unread, |it| &it.head), &self.shared.directives.borrow());
         let Ruling { mut checkpoint, review, gap, first } = self.rule(Some(slot), stored, survey).await?;
+        self.shared.set_unspent_answer(given.flatten());
         let (head, slot_at) = (&mut checkpoint.head, slot.confirmed_flush_lsn.unwrap_or_default());
         match gap.as_ref().map(|(gap, _)| &gap.scope) {
             Some(Scope::Slot) => return Err(Fault::source("the slot or the publication changed during start-up")),
@@ -131,10 +165,15 @@ impl<'s> Judge<'s> {
     async fn rule(&self, slot: Option<&Slot>, stored: Option<Checkpoint>, survey: &Survey) -> Result<Ruling, Fault> {
         let (config, directives) = (&*self.shared.config, self.shared.directives.borrow().clone());
         let evidence = self.evidence(slot, survey);
-        let gap = find_gap(stored.as_ref().map(|stored| &stored.head), &evidence);
+        let mut gap = find_gap(stored.as_ref().map(|stored| &stored.head), &evidence);
         // With no sign of an earlier checkpoint, only a slot that cannot be read makes a gap.
         let unread = |gap: &Gap| gap.scope == Scope::Slot && !evidence.checkpoint_expected;
-        let first = stored.is_none() && gap.as_ref().is_none_or(unread);
+        let mut first = stored.is_none() && gap.as_ref().is_none_or(unread);
+        if let Some(renewal) = self.renewal.as_ref().filter(|it| it.publication == evidence.publication.map(|p| p.oid))
+        {
+            gap = Some(Gap { cause: renewal.cause.clone(), foreign: renewal.foreign, scope: Scope::Stream(Lsn(0)) });
+            first = renewal.first && stored.is_none();
+        }
         let mut checkpoint = stored.unwrap_or_else(|| Checkpoint::new(Head::new(config.owner.clone())));
         let same_cluster = checkpoint.head.server.system_id == self.server.system_id;
         let earlier = checkpoint.tables().clone();
@@ -156,7 +195,8 @@ impl<'s> Judge<'s> {
                 Some((gap, None))
             }
             Some(gap) => {
-                let answer = gap.answer(config, resume.flatten())?;
+                let unspent = self.shared.unspent_answer().filter(|_| evidence.undecodable || self.renewal.is_some());
+                let answer = gap.answer(config, resume.flatten().or(unspent))?;
                 review.answer(config, &gap.scope, answer);
                 Some((gap, Some(answer)))
             }
@@ -168,9 +208,18 @@ impl<'s> Judge<'s> {
     /// Whether a drained stream can go on from another cluster with nothing missed: the upgrade carried the slot
     /// over, or nothing has been written yet.
     async fn upgraded(&self, head: &Head, slot: Option<&Slot>, review: &Review) -> Result<bool, Fault> {
-        let carried =
-            slot.is_some_and(|slot| !slot.is_lost()) && head.slot.created_at == self.shared.config.slot_created_at;
+        if head.end != Some(End::Drained) {
+            return Ok(false);
+        }
+        // Either pg_upgrade brought the slot along, or this look has been taken and the slot made right after it.
+        if slot.is_some_and(|slot| !slot.is_lost()) && head.slot.created_at == self.shared.config.slot_created_at {
+            return Ok(true);
+        }
         let leaves: Vec<_> = review.tables.values().flat_map(|table| &table.shape.files).map(|file| file.0).collect();
-        Ok(head.end == Some(End::Drained) && (carried || !catalog::was_written(&self.sql, &leaves).await?))
+        if catalog::was_written(&self.sql, &leaves).await? {
+            return Ok(false);
+        }
+        sleep(STATISTICS_DELAY).await;
+        Ok(!catalog::was_written(&self.sql, &leaves).await?)
     }
 }

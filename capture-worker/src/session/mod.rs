@@ -5,6 +5,7 @@ mod judge;
 mod opening;
 mod proof;
 mod pulse;
+mod rival;
 
 use std::sync::{
     Arc, Mutex, PoisonError,
@@ -14,7 +15,7 @@ use std::sync::{
 pub use feed::Feed;
 pub use opening::Source;
 pub use pulse::Pulse;
-use tailrace_spec::runtime::{Directives, Lsn, WorkerConfig};
+use tailrace_spec::runtime::{Directives, GapAnswer, Lsn, WorkerConfig};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
@@ -35,6 +36,7 @@ pub struct Shared {
     /// The slot proved to hold changes that are older than the publication.
     pub undecodable: AtomicBool,
     halted_in: Mutex<Option<Lsn>>,
+    unspent_answer: Mutex<Option<GapAnswer>>,
 }
 
 impl Shared {
@@ -47,6 +49,7 @@ impl Shared {
             batch_ceiling: Arc::new(AtomicUsize::new(BATCH_BYTES)),
             undecodable: AtomicBool::new(false),
             halted_in: Mutex::default(),
+            unspent_answer: Mutex::default(),
         })
     }
 
@@ -57,6 +60,16 @@ impl Shared {
 
     pub fn set_halted_in(&self, commit: Option<Lsn>) {
         *self.halted_in.lock().unwrap_or_else(PoisonError::into_inner) = commit;
+    }
+
+    /// The answer that the last session began with, if that delivered nothing. Only decoding shows that a slot is
+    /// undecodable, and by then the checkpoint has the request down as done.
+    pub fn unspent_answer(&self) -> Option<GapAnswer> {
+        *self.unspent_answer.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn set_unspent_answer(&self, answer: Option<GapAnswer>) {
+        *self.unspent_answer.lock().unwrap_or_else(PoisonError::into_inner) = answer;
     }
 }
 

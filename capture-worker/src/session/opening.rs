@@ -40,6 +40,13 @@ impl Source {
             tailrace_postgres::connect(&config.postgres, APPLICATION),
             Connection::open(&config.postgres, APPLICATION, Mode::Replication),
         )?;
+        // Before its promotion a standby may lack the slot or the latest WAL, and that is no gap yet.
+        if replication.query_one("SELECT pg_is_in_recovery()::text").await?.get(0)? {
+            return Err(Fault::retry(
+                Reason::SourceUnavailable,
+                format!("{} is a standby. Promote it, or point the pipeline at the primary.", config.postgres),
+            ));
+        }
         sql.batch_execute("SET lock_timeout = '5s'").await?;
         // The server frees the slot of a frozen or cut-off worker only after this timeout.
         const TIMEOUT: &str = "SELECT set_config(name, '15s', false) FROM pg_settings
@@ -79,7 +86,7 @@ pub async fn open(shared: &Arc<Shared>, trip: &Trip) -> Result<Opened, Fault> {
         }
         let server = in_time(async { Ok(replication::identify(&mut source.replication).await?) }).await?;
         let mut judge = Judge::new(shared, source.sql.clone(), server);
-        if judge.prepare(&mut source, slot, newest).await? && in_time(source.start(config)).await? {
+        if judge.prepare(&link, &mut source, slot, newest).await? && in_time(source.start(config)).await? {
             break (source, judge);
         }
     };
