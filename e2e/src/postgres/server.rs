@@ -192,6 +192,15 @@ impl Postgres {
         copy
     }
 
+    /// A copy of the files, slots included, as a volume snapshot gives. The server stops for it.
+    pub async fn disk_snapshot(&mut self) -> Self {
+        let copy = Self::empty(self.version);
+        self.stop().await;
+        copy.copy_data(&self.data_dir()).await;
+        self.resume().await;
+        copy
+    }
+
     /// A streaming standby named `standby`.
     pub async fn standby(&self) -> Self {
         self.standby_with(&self.address(), &[]).await
