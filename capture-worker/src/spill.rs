@@ -11,8 +11,8 @@ use foldhash::{HashMap, quality::RandomState};
 
 const BUCKETS: usize = 128;
 const BLOCK_BYTES: usize = 16 << 10;
-/// A bucket with more keys than this is split again.
-const MOST_KEYS: usize = if cfg!(test) { 8 } else { 50_000 };
+/// A bucket whose keys and their states take more than this is split again.
+const MOST_BYTES: usize = if cfg!(test) { 10_000 } else { 8 << 20 };
 
 #[derive(Clone, Default)]
 struct Bucket {
@@ -96,13 +96,17 @@ fn next_groups<S: Default>(spills: &mut Vec<Spill>, step: &impl Fn(&mut S, &[u8]
             spills.pop();
             continue;
         };
-        let mut groups = Groups::default();
+        let (mut groups, mut bytes) = (Groups::default(), 0);
         let fits = spill.read(&bucket, |key, payload| {
             match groups.get_mut(key) {
                 Some(state) => step(state, payload),
-                None => step(groups.entry(key.into()).or_default(), payload),
+                None => {
+                    // A state may keep its first payload, and a map has room to spare.
+                    bytes += key.len() + 2 * (payload.len() + size_of::<(Box<[u8]>, S)>());
+                    step(groups.entry(key.into()).or_default(), payload);
+                }
             }
-            Ok(groups.len() <= MOST_KEYS)
+            Ok(bytes <= MOST_BYTES || groups.len() == 1)
         })?;
         if fits {
             return Ok(Some(groups));
@@ -135,7 +139,7 @@ mod tests {
         let mut keys = Vec::new();
         for groups in spill.fold(|rounds: &mut Vec<u8>, payload| rounds.push(payload[499])) {
             let groups = groups.unwrap();
-            assert!(groups.len() <= MOST_KEYS);
+            assert!(groups.len() * 1000 <= MOST_BYTES);
             assert!(groups.values().all(|rounds| rounds == &[0, 1, 2]));
             keys.extend(groups.into_keys());
         }

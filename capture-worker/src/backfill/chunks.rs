@@ -5,7 +5,7 @@ use tailrace_events::{Op, Value, copy};
 use tailrace_postgres::quote;
 
 use super::{
-    Hitch, Target,
+    Hitch, Target, outbox,
     ranges::{self, SLOTS_PER_PAGE, Span},
     reads::{count_lines, lines},
     window::Window,
@@ -154,7 +154,9 @@ impl Chunks {
                     continue;
                 }
             }
-            out.unstreamed(table, Op::Read(&values), lsn).await?;
+            if !outbox::was_sent(&out.checkpoint, table, &values) {
+                out.unstreamed(table, Op::Read(&values), lsn).await?;
+            }
         }
         self.window.retire(id);
         let Some(backfill) = out.checkpoint.backfill_mut(table.relation.oid) else { return Ok(()) };

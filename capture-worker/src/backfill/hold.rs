@@ -76,7 +76,7 @@ impl Hold {
             if snapshot.sees(xid as u32) {
                 continue;
             }
-            super::job::replan(table, &self.relations[shape as usize], out).await?;
+            super::replan(table, &self.relations[shape as usize], out).await?;
             let (mut old, mut new) = (Vec::new(), Vec::new());
             let mut row = match RowChange::read(&pgoutput::parse(&message)?, &mut old, &mut new)? {
                 Some(row) => row,

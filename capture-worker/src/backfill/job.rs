@@ -2,19 +2,19 @@
 
 use std::{thread, time::Instant};
 
-use tailrace_events::{Op, copy, pgoutput::Relation};
-use tailrace_postgres::Visibility;
 use tailrace_spec::{Operation, runtime::Lsn};
-use tokio::{sync::mpsc, task::JoinSet};
+use tokio::task::JoinSet;
 
 use super::{
     Hitch, Part, Target,
-    chunks::{Chunk, Chunks},
+    chunks::{Chunk, Chunks, Range},
     hold::Hold,
-    lines, outwait_writers,
+    news::{Mailbox, Progress},
+    outwait_writers,
     ranges::SLOTS_PER_PAGE,
-    read_whole,
+    read_whole, replan,
     sweep::Sweep,
+    whole::Whole,
 };
 use crate::{
     catalog::Layout,
@@ -24,65 +24,17 @@ use crate::{
     sequencer::{Emitter, Planned, RowChange, write_key},
 };
 
-pub struct News {
-    pub oid: u32,
-    pub attempt: u64,
-    /// It is acted on once the stream has passed this.
-    pub gate: Lsn,
-    pub progress: Progress,
-}
-
-pub enum Progress {
-    /// The stream has caught up with the job's start.
-    Marked(Box<Layout>),
-    Waiting(String),
-    /// The earlier writers are gone, and this is the table's size after them.
-    Settled(Box<Layout>),
-    Chunk(Box<Chunk>),
-    Part(Part),
-    WholeRead,
-    Swept(Box<Sweep>),
-    Hitch(Hitch),
-}
-
 pub enum Outcome {
     Going,
     Done,
     Hitch(Hitch),
 }
 
-#[derive(Clone)]
-pub struct Mailbox {
-    sender: mpsc::Sender<News>,
-    oid: u32,
-    attempt: u64,
-}
-
-impl Mailbox {
-    pub fn new(sender: mpsc::Sender<News>, oid: u32, attempt: u64) -> Self {
-        Self { sender, oid, attempt }
-    }
-
-    fn news(&self, outcome: Result<(Lsn, Progress), Hitch>) -> News {
-        let (gate, progress) = outcome.unwrap_or_else(|hitch| (Lsn(0), Progress::Hitch(hitch)));
-        News { oid: self.oid, attempt: self.attempt, gate, progress }
-    }
-
-    async fn post(&self, outcome: Result<(Lsn, Progress), Hitch>) {
-        _ = self.sender.send(self.news(outcome)).await;
-    }
-}
-
 enum Method {
     /// Not known yet, or the rows have been read.
     None,
     Chunks(Box<Chunks>),
-    Whole {
-        hold: Option<Hold>,
-        snapshot: Option<Visibility>,
-        lsn: u64,
-        reading: bool,
-    },
+    Whole(Whole),
 }
 
 pub struct Job {
@@ -147,11 +99,11 @@ impl Job {
     }
 
     pub fn hold(&mut self) -> Option<&mut Hold> {
-        if let Method::Whole { hold, .. } = &mut self.method { hold.as_mut() } else { None }
+        if let Method::Whole(whole) = &mut self.method { whole.hold.as_mut() } else { None }
     }
 
     pub fn holds_too_much(&self) -> bool {
-        matches!(&self.method, Method::Whole { hold: Some(hold), reading: true, .. } if hold.is_full())
+        matches!(&self.method, Method::Whole(whole) if whole.holds_too_much())
     }
 
     /// Returns false if the chunks that are out can no longer be judged.
@@ -173,7 +125,8 @@ impl Job {
             (Method::Chunks(chunks), Progress::Chunk(chunk)) => {
                 chunks.window.arrive(chunk.id, &chunk.layout.visibility)
             }
-            (Method::Whole { reading, .. }, Progress::WholeRead) => *reading = false,
+            (Method::Chunks(chunks), Progress::Waiting(_, snapshot)) => chunks.window.raise_floor(snapshot),
+            (Method::Whole(whole), Progress::WholeRead) => whole.reading = false,
             _ => {}
         }
     }
@@ -182,27 +135,37 @@ impl Job {
     pub async fn take(&mut self, progress: Progress, out: &mut Emitter, share: usize) -> Result<Outcome, Fault> {
         match progress {
             Progress::Marked(layout) => self.begin(*layout, out).await,
-            Progress::Waiting(cause) => {
-                self.waiting_for = Some(cause);
-                out.touch();
+            Progress::Waiting(cause, _) => {
+                if self.waiting_for.replace(cause) != self.waiting_for {
+                    out.touch();
+                }
                 Ok(Outcome::Going)
             }
             Progress::Settled(layout) => Ok(self.settle(&layout, out, share)),
             Progress::Chunk(chunk) => self.chunk(*chunk, out, share).await,
-            Progress::Part(part) => self.part(part, out).await.map(|()| Outcome::Going),
+            Progress::Part(part) => {
+                if let Part::Layout(layout) = &part {
+                    self.start_reading(layout, out);
+                }
+                if let (Method::Whole(whole), Some(table)) = (&mut self.method, &mut self.table) {
+                    whole.emit(part, table, out).await?;
+                }
+                Ok(Outcome::Going)
+            }
             Progress::WholeRead => {
-                if let Method::Whole { hold, snapshot: Some(snapshot), .. } = &mut self.method
-                    && let (Some(hold), Some(table)) = (hold.take(), &mut self.table)
-                {
-                    hold.release(snapshot, table, out).await?;
+                if let (Method::Whole(whole), Some(table)) = (&mut self.method, &mut self.table) {
+                    whole.finish(table, out).await?;
                 }
                 Ok(Outcome::Done)
             }
             Progress::Swept(sweep) => sweep.finish(out).await.map(|()| Outcome::Done),
             // Only a requested condition can be given up; anything else has to be read in the end.
             Progress::Hitch(Hitch::BadFilter(cause)) => {
-                let requested = out.checkpoint.backfill(self.target.oid).is_some_and(|b| b.filter.is_some());
-                Ok(Outcome::Hitch(if requested { Hitch::BadFilter(cause) } else { Hitch::Passing(cause) }))
+                let requested = out.checkpoint.backfill(self.target.oid).is_some_and(|b| b.optional);
+                Ok(Outcome::Hitch(match requested {
+                    true => Hitch::BadFilter(cause),
+                    false => Hitch::Passing(format!("this to be fixed: {cause}")),
+                }))
             }
             Progress::Hitch(hitch) => Ok(Outcome::Hitch(hitch)),
         }
@@ -215,7 +178,7 @@ impl Job {
         };
         let keyed = !table.plan.key_columns().is_empty();
         // Pages are right only while the stream restates every row that moves.
-        self.streams_updates &= table.entry.filter.is_none() || table.entry.outbox.is_some();
+        self.streams_updates &= table.entry.filter.is_none() && table.entry.outbox.is_none();
         let resumable = match backfill.step {
             Step::Start => false,
             Step::Pages { .. } => keyed && self.streams_updates,
@@ -225,17 +188,17 @@ impl Job {
             (backfill.step, backfill.began, backfill.rows) = (Step::Start, position, 0);
         }
         backfill.pristine &= !keyed;
-        let hold = table.entry.outbox.is_none().then(Hold::new);
+        self.method = match keyed {
+            true => Method::Chunks(Box::new(Chunks::new(&self.target))),
+            false => Method::Whole(Whole::new(&table)),
+        };
         self.table = Some(table);
         if backfill.step == Step::Sweep {
             return Ok(self.sweep(out));
         }
-        self.method = match keyed {
-            true => Method::Chunks(Box::new(Chunks::new(&self.target))),
-            false => Method::Whole { hold, snapshot: None, lsn: 0, reading: true },
-        };
         self.spawn(|target, mailbox| async move {
-            outwait_writers(&target, |cause| mailbox.post(Ok((Lsn(0), Progress::Waiting(cause))))).await?;
+            let report = |cause, snapshot| mailbox.post(Ok((Lsn(0), Progress::Waiting(cause, snapshot))));
+            outwait_writers(&target, report).await?;
             if keyed {
                 return Ok((Lsn(0), Progress::Settled(Box::new(target.measure().await?))));
             }
@@ -252,6 +215,10 @@ impl Job {
     }
 
     fn settle(&mut self, layout: &Layout, out: &mut Emitter, share: usize) -> Outcome {
+        // A rewrite that was recorded since the measurement would not start this read again.
+        if !layout.shape.keeps_files_of(&out.checkpoint.tables()[&self.target.oid].shape) {
+            return Outcome::Hitch(Hitch::changed());
+        }
         self.start_reading(layout, out);
         if let (Method::Chunks(chunks), Some(backfill)) =
             (&mut self.method, out.checkpoint.backfill_mut(self.target.oid))
@@ -272,7 +239,7 @@ impl Job {
     async fn chunk(&mut self, chunk: Chunk, out: &mut Emitter, share: usize) -> Result<Outcome, Fault> {
         let Method::Chunks(chunks) = &mut self.method else { return Ok(Outcome::Going) };
         let Some(range) = chunks.land(&chunk) else { return Ok(Outcome::Going) };
-        if matches!(range, super::chunks::Range::Pages(_)) {
+        if matches!(range, Range::Pages(_)) {
             self.order_chunks(out, share);
         }
         if let (Method::Chunks(chunks), Some(table)) = (&mut self.method, &mut self.table) {
@@ -322,56 +289,10 @@ impl Job {
         });
         Outcome::Going
     }
-
-    async fn part(&mut self, part: Part, out: &mut Emitter) -> Result<(), Fault> {
-        if let Part::Layout(layout) = &part {
-            self.start_reading(layout, out);
-        }
-        let (Method::Whole { snapshot, lsn, .. }, Some(table)) = (&mut self.method, &mut self.table) else {
-            return Ok(());
-        };
-        let (mut count, was_pristine) = (0, out.checkpoint.backfill(self.target.oid).is_some_and(|b| b.pristine));
-        match part {
-            Part::Layout(layout) => {
-                replan(table, &layout.relation, out).await?;
-                if !was_pristine {
-                    out.unstreamed(table, Op::Truncate, out.source_lsn(out.passed)).await?;
-                }
-                (*lsn, *snapshot) = (out.source_lsn(layout.watermark), Some(layout.visibility));
-            }
-            Part::Rows(mut rows) => {
-                let mut values = Vec::new();
-                // The stream's own have risen since the last part, and must not be set back.
-                *lsn = (*lsn).max(out.checkpoint.head.source_lsn);
-                for line in lines(&mut rows) {
-                    copy::read_row(line, &mut values)?;
-                    out.unstreamed(table, Op::Read(&values), *lsn).await?;
-                    count += 1;
-                }
-            }
-        }
-        if let Some(backfill) = out.checkpoint.backfill_mut(self.target.oid) {
-            (backfill.rows, backfill.pristine) = (backfill.rows + count, false);
-        }
-        // Without transactions, rows that went out before this is recorded would never be truncated.
-        if was_pristine && out.config.kafka.delivery == tailrace_spec::Delivery::AtLeastOnce {
-            out.commit()?;
-        }
-        Ok(())
-    }
 }
 
 impl Drop for Job {
     fn drop(&mut self) {
         self.trip.fire(Fault::source("the read was abandoned"));
     }
-}
-
-/// Plans the table again if its shape is no longer `relation`.
-pub(super) async fn replan(table: &mut Planned, relation: &Relation, out: &mut Emitter) -> Result<(), Fault> {
-    if table.relation != *relation {
-        *table =
-            out.plan(relation.clone()).await?.ok_or_else(|| Fault::source("a table was renamed during its read"))?;
-    }
-    Ok(())
 }

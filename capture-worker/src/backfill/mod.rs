@@ -13,24 +13,32 @@
 mod chunks;
 mod hold;
 mod job;
+mod news;
+mod outbox;
 mod pool;
 mod ranges;
 mod reads;
 mod sweep;
+mod whole;
 mod window;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
+pub use outbox::note_sent;
 pub use pool::Pool;
 pub use reads::{Hitch, Part, Target, lines, outwait_writers, read_whole};
-use tailrace_events::pgoutput::Transaction;
+use tailrace_events::pgoutput::{Relation, Transaction};
 use tailrace_spec::{
     Operation,
     runtime::{Lsn, TableProgress},
+    table_for,
 };
 use tokio::{sync::mpsc, time::Instant};
 
-use self::job::{Job, Mailbox, News, Outcome, Progress};
+use self::{
+    job::{Job, Outcome},
+    news::{Mailbox, News, Progress},
+};
 use crate::{
     catalog::Survey,
     checkpoint::{Checkpoint, Step},
@@ -62,6 +70,8 @@ pub struct Backfills {
 #[derive(Default)]
 struct Turn {
     round: u32,
+    /// It goes first, since the events that are streamed before its read ends have to be remembered.
+    outbox: bool,
     /// After a hitch: when to try again, and why.
     paused: Option<(Instant, String)>,
 }
@@ -87,7 +97,9 @@ impl Backfills {
 
     pub fn follow(&mut self, survey: &Survey) {
         let (publication, operations) = (survey.publication.clone().unwrap_or_default(), &self.pool.config.operations);
-        self.streams_updates = publication.publishes_updates && operations.contains(&Operation::Update);
+        // A row that moves to another partition comes as an insert.
+        self.streams_updates = publication.publishes_updates
+            && [Operation::Insert, Operation::Update].iter().all(|op| operations.contains(op));
         self.streams_deletes = publication.publishes_deletes && operations.contains(&Operation::Delete);
     }
 
@@ -96,8 +108,10 @@ impl Backfills {
         let round = |oid: u32| checkpoint.backfill(oid).map(|backfill| backfill.round);
         self.pending.retain(|&oid, turn| round(oid) == Some(turn.round));
         self.jobs.retain(|oid, _| self.pending.contains_key(oid));
-        for (&oid, round) in checkpoint.tables().keys().filter_map(|oid| Some((oid, round(*oid)?))) {
-            self.pending.entry(oid).or_insert(Turn { round, paused: None });
+        for (&oid, record) in checkpoint.tables() {
+            let Some(round) = round(oid) else { continue };
+            let outbox = table_for(&self.pool.config.tables, &record.declared_as).is_some_and(|t| t.outbox.is_some());
+            self.pending.entry(oid).or_insert(Turn { round, outbox, paused: None });
         }
         self.stirred = true;
     }
@@ -175,7 +189,7 @@ impl Backfills {
             let News { oid, attempt, progress, .. } = self.arrived.remove(at);
             let share = (self.parallelism() / self.jobs.len().max(1)).max(1);
             let Some(job) = self.jobs.get_mut(&oid).filter(|job| job.attempt() == attempt) else { continue };
-            self.stirred |= matches!(progress, Progress::Waiting(_));
+            self.stirred |= matches!(progress, Progress::Waiting(..));
             match job.take(progress, out, share).await? {
                 Outcome::Going => {}
                 Outcome::Done => self.finish(oid, out),
@@ -221,8 +235,9 @@ impl Backfills {
         let waiting = self.jobs.values().filter(|job| job.waiting_for.is_some()).count().min(MOST_WAITING);
         let (places, now) = (self.parallelism() + waiting, Instant::now());
         self.stirred = false;
-        for (&oid, turn) in &self.pending {
-            if self.jobs.len() >= places {
+        let turns = |outbox| self.pending.iter().filter(move |(_, turn)| turn.outbox == outbox);
+        for (&oid, turn) in turns(true).chain(turns(false)) {
+            if self.jobs.len() >= places + usize::from(turn.outbox) {
                 break;
             } else if turn.paused.as_ref().is_some_and(|(until, _)| *until > now) {
                 self.stirred = true;
@@ -259,4 +274,13 @@ impl Backfills {
         };
         self.pending.iter().filter_map(of).collect()
     }
+}
+
+/// Plans the table again if its shape is no longer `relation`.
+async fn replan(table: &mut Planned, relation: &Relation, out: &mut Emitter) -> Result<(), Fault> {
+    if table.relation != *relation {
+        *table =
+            out.plan(relation.clone()).await?.ok_or_else(|| Fault::source("a table was renamed during its read"))?;
+    }
+    Ok(())
 }

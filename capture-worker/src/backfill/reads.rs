@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
-use tailrace_postgres::{Error, SqlState, wire::Connection};
+use tailrace_postgres::{Error, SqlState, Visibility, wire::Connection};
 use tailrace_spec::runtime::Lsn;
 use tokio::{sync::mpsc, time::sleep};
 
@@ -20,12 +20,12 @@ const PART_BYTES: usize = 1 << 20;
 pub enum Hitch {
     /// Completes "waits for ...".
     Passing(String),
-    /// The user's condition failed on a row.
+    /// The user's condition failed on a row, or no longer fits the table.
     BadFilter(String),
 }
 
 impl Hitch {
-    fn changed() -> Self {
+    pub fn changed() -> Self {
         Self::Passing("a change of its definition to be noticed".into())
     }
 }
@@ -38,6 +38,7 @@ impl From<Error> for Hitch {
             Some(code) if code.code().starts_with("22") => {
                 Self::BadFilter(format!("SQLSTATE {} on a row", code.code()))
             }
+            Some(&SqlState::UNDEFINED_COLUMN | &SqlState::UNDEFINED_FUNCTION) => Self::BadFilter(error.to_string()),
             _ => Self::Passing(format!("this to be fixed: {error}")),
         }
     }
@@ -96,12 +97,15 @@ impl Target {
 
 /// Waits for the transactions that are writing to the table now. A commit can be streamed long before it is visible,
 /// and a table that joins a publication does not wait for its writers; both hold their locks until then.
-pub async fn outwait_writers<F: Future>(target: &Target, waiting_for: impl Fn(String) -> F) -> Result<(), Hitch> {
+pub async fn outwait_writers<F: Future>(
+    target: &Target,
+    waiting_for: impl Fn(String, Visibility) -> F,
+) -> Result<(), Hitch> {
     let leaves = target.shape.files.iter().map(|(leaf, _)| format!(", {leaf}")).collect::<String>();
     // A transaction that gets prepared keeps its xid, and may lose its virtual one.
     let query = format!(
         "WITH locks AS MATERIALIZED (SELECT * FROM pg_locks WHERE granted)
-        SELECT w.virtualtransaction, x.transactionid, w.pid FROM locks w
+        SELECT w.virtualtransaction, x.transactionid, w.pid, pg_current_snapshot() FROM locks w
         LEFT JOIN locks x ON x.virtualtransaction = w.virtualtransaction AND x.locktype = 'transactionid'
         WHERE w.relation IN ({}{leaves}) AND w.database = (SELECT oid FROM pg_database WHERE datname = current_database())
             AND w.mode NOT IN ('AccessShareLock', 'RowShareLock', 'ShareUpdateExclusiveLock', 'ShareLock', 'SIReadLock')",
@@ -113,9 +117,9 @@ pub async fn outwait_writers<F: Future>(target: &Target, waiting_for: impl Fn(St
     let first: HashSet<_> = writers.iter().flat_map(ids).flatten().collect();
     let mut pause = Duration::from_millis(2);
     while let Some(writer) = writers.iter().find(|row| ids(row).iter().flatten().any(|id| first.contains(id))) {
-        if pause == Duration::from_millis(256) {
+        if pause >= Duration::from_millis(256) {
             let who = writer.optional::<i32>(2)?.map_or("a prepared one".into(), |pid| format!("process {pid}"));
-            waiting_for(format!("an open transaction that wrote to it ({who})")).await;
+            waiting_for(format!("an open transaction that wrote to it ({who})"), writer.get(3)?).await;
         }
         sleep(pause).await;
         pause = (2 * pause).min(Duration::from_millis(500));

@@ -4,11 +4,12 @@
 //! exists has a record after the position where that read began. So a key that is live and has none has vanished.
 
 use tailrace_events::{Op, ReadBack};
+use tailrace_spec::runtime::Lsn;
 
 use crate::{
     fault::Fault,
     kafka::{Isolation, Link, Reader},
-    position::{Position, Stamp},
+    position::Position,
     reason::Notice,
     sequencer::{Emitter, Planned},
     spill::Spill,
@@ -29,39 +30,57 @@ pub struct Sweep {
     any: bool,
 }
 
+/// A record that does not restate its key.
+#[derive(Default)]
+struct Sighting {
+    live: bool,
+    partition: u64,
+    number: u64,
+    position: Position,
+}
+
 #[derive(Default)]
 struct History {
     restated: bool,
-    last: Position,
-    live: bool,
+    last: Sighting,
 }
 
 impl Sweep {
     /// Reads the whole topic, beside the stream.
     pub fn scan(link: &Link, table: Planned, topic: String, began: Position) -> Result<Self, Fault> {
         let reader = Reader::open(link, Isolation::Committed)?;
-        let (extents, mut records, mut truncated) = (reader.extents(&topic)?, Spill::default(), Position::default());
+        let (extents, mut records) = (reader.extents(&topic)?, Spill::default());
+        // Records are numbered as they are read. For each partition, this has its last truncate.
+        let (mut truncated, mut record_number) = (vec![0; extents.len()], 0);
         for (partition, extent) in extents.iter().enumerate() {
             reader.scan(&topic, partition, extent.clone(), |record| {
-                let (Some(key), true) = (record.key, table.wrote(record.stamp)) else { return Ok(()) };
+                let Some(key) = record.key else { return Ok(()) };
+                record_number += 1;
                 let position = record.stamp.unwrap_or_default().0;
-                if position > began {
-                    return Ok(records.push(key, RESTATED)?);
-                }
-                let live = match table.plan.read_back(record.key, record.value) {
-                    ReadBack::Truncate => {
-                        truncated = truncated.max(position);
-                        return Ok(());
-                    }
-                    ReadBack::Delete { .. } => false,
-                    ReadBack::Row { .. } | ReadBack::Unreadable => true,
+                let live = match table.wrote(record.stamp) {
+                    // The key is another writer's now, and a delete would take its row from consumers.
+                    false => false,
+                    true if position > began => return Ok(records.push(key, RESTATED)?),
+                    true => match table.plan.read_back(record.key, record.value) {
+                        ReadBack::Truncate => {
+                            truncated[partition] = record_number;
+                            return Ok(());
+                        }
+                        ReadBack::Delete { .. } => false,
+                        ReadBack::Row { .. } | ReadBack::Unreadable => true,
+                    },
                 };
-                Ok(records.push(key, &[&[live.into()], Stamp::new(position, 0).as_str().as_bytes()].concat())?)
+                Ok(records.push(
+                    key,
+                    Sighting { live, partition: partition as u64, number: record_number, position }
+                        .bytes()
+                        .as_flattened(),
+                )?)
             })?;
         }
         let (mut suspects, mut any) = (Spill::default(), false);
         for keys in records.fold(History::take) {
-            for (key, _) in keys?.iter().filter(|(_, key)| key.live && !key.restated && key.last >= truncated) {
+            for (key, _) in keys?.iter().filter(|(_, key)| key.has_vanished(&truncated)) {
                 suspects.push(key, b"vanished")?;
                 any = true;
             }
@@ -81,8 +100,8 @@ impl Sweep {
         self.next_offsets.resize(extents.len(), 0);
         for (partition, (extent, next)) in extents.into_iter().zip(&mut self.next_offsets).enumerate() {
             self.tail.scan(&self.topic, partition, *next..extent.end, |record| {
-                if let (Some(key), Some((position, _))) = (record.key, record.stamp)
-                    && position > self.began
+                if let Some(key) = record.key
+                    && (!self.table.wrote(record.stamp) || record.stamp.is_some_and(|(at, _)| at > self.began))
                 {
                     self.suspects.push(key, RESTATED)?;
                 }
@@ -116,12 +135,30 @@ impl Sweep {
     }
 }
 
+impl Sighting {
+    fn bytes(&self) -> [[u8; 8]; 5] {
+        let Self { live, partition, number, position } = *self;
+        [live.into(), partition, number, position.epoch.into(), position.commit.0].map(u64::to_le_bytes)
+    }
+
+    fn read(bytes: &[u8]) -> Option<Self> {
+        let fields: [[u8; 8]; 5] = bytes.as_chunks().0.try_into().ok()?;
+        let [live, partition, number, epoch, commit] = fields.map(u64::from_le_bytes);
+        let position = Position { epoch: epoch as u32, commit: Lsn(commit), ..Position::default() };
+        Some(Self { live: live == 1, partition, number, position })
+    }
+}
+
 impl History {
     fn take(&mut self, payload: &[u8]) {
-        let Some((live, stamp)) = payload.split_first() else { return self.restated = true };
+        let Some(next) = Sighting::read(payload) else { return self.restated = true };
         // A key is in two partitions if their number has grown.
-        if let Some((position, _)) = Stamp::parse(stamp).filter(|(position, _)| *position >= self.last) {
-            (self.last, self.live) = (position, *live == 1);
+        if next.partition == self.last.partition || next.position >= self.last.position {
+            self.last = next;
         }
+    }
+
+    fn has_vanished(&self, truncated: &[u64]) -> bool {
+        !self.restated && self.last.live && self.last.number > truncated[self.last.partition as usize]
     }
 }

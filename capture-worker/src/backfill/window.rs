@@ -25,8 +25,18 @@ impl Window {
         self.chunks.insert(chunk, self.latest.clone());
     }
 
+    /// Takes a snapshot from before the first chunk, so that a long wait does not fill the window.
+    pub fn raise_floor(&mut self, snapshot: &Visibility) {
+        self.latest = Some(snapshot.clone());
+        self.prune();
+    }
+
     pub fn retire(&mut self, chunk: u64) {
         self.chunks.remove(&chunk);
+        self.prune();
+    }
+
+    fn prune(&mut self) {
         let mut changes = std::mem::take(&mut self.changes);
         changes.retain(|(xid, _)| self.matters(*xid));
         self.bytes = changes.iter().map(|(_, key)| cost(key)).sum();
@@ -56,6 +66,18 @@ fn cost(key: &[u8]) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_wait_for_one_writer_keeps_only_what_is_still_invisible() {
+        let mut window = Window::default();
+        for xid in 10..200_000 {
+            assert!(window.record(xid, b"k".into()));
+            if xid % 1000 == 999 {
+                window.raise_floor(&format!("10:{}:10", xid + 1).parse().unwrap());
+            }
+        }
+        assert_eq!(window.changes.len(), 1);
+    }
 
     #[test]
     fn a_change_is_kept_for_a_slow_chunk_that_a_later_one_overtook() {

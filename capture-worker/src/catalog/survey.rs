@@ -68,33 +68,45 @@ listed AS (SELECT oid, max(entry) AS entry, max(via) AS via FROM (
     SELECT prrelid AS oid, r.oid AS entry, 0::oid AS via FROM pg_publication_rel r JOIN pub ON prpubid = pub.oid
     UNION ALL SELECT c.oid, 0, 0 FROM publishable c, pub WHERE puballtables
     {schemas}) covered GROUP BY oid),
-tree(top, oid) AS (SELECT oid, oid FROM listed UNION ALL SELECT top, c.oid FROM tree
-    JOIN pg_inherits ON inhparent = tree.oid JOIN pg_class c ON c.oid = inhrelid AND relispartition),
+tree(top, oid, link) AS (SELECT oid, oid, 0 FROM listed
+    UNION ALL SELECT top, c.oid, hashtext(link || ':' || i.xmin) FROM tree
+    JOIN pg_inherits i ON inhparent = tree.oid JOIN pg_class c ON c.oid = inhrelid AND relispartition),
 tops AS (SELECT * FROM listed WHERE oid NOT IN (SELECT oid FROM tree WHERE top <> oid)),
-leaves AS (SELECT top, oid, relfilenode FROM tree JOIN pg_class USING (oid) WHERE relkind = 'r'),
+leaves AS (SELECT top, oid, relfilenode, link FROM tree JOIN pg_class USING (oid) WHERE relkind = 'r'),
 members AS (
-    SELECT tops.oid, tops.oid AS top, entry, via, coalesce(oids, '{}') AS oids, coalesce(files, '{}') AS files
+    SELECT tops.oid, tops.oid AS top, entry, via, coalesce(oids, '{}') AS oids, coalesce(files, '{}') AS files,
+        coalesce(links, '{}') AS links
     FROM pub, tops LEFT JOIN (
-        SELECT top, array_agg(oid ORDER BY oid) AS oids, array_agg(relfilenode ORDER BY oid) AS files
+        SELECT top, array_agg(oid ORDER BY oid) AS oids, array_agg(relfilenode ORDER BY oid) AS files,
+            array_agg(link ORDER BY oid) AS links
         FROM leaves GROUP BY top) f ON f.top = tops.oid
     WHERE pubviaroot
     UNION ALL
     SELECT l.oid, l.top, coalesce(own.entry, 0), CASE l.oid WHEN l.top THEN t.via ELSE greatest(t.entry, t.via) END,
-        ARRAY[l.oid], ARRAY[l.relfilenode]
+        ARRAY[l.oid], ARRAY[l.relfilenode], ARRAY[l.link]
     FROM pub, leaves l JOIN tops t ON t.oid = l.top LEFT JOIN listed own ON own.oid = l.oid
     WHERE NOT pubviaroot)
 SELECT pub.oid AS publication, version, pubowner, pubupdate, pubdelete, m.* FROM pub LEFT JOIN (
-    SELECT m.*, n.nspname::text, c.relname::text, tn.nspname::text AS top_schema, t.relname::text AS top_name, a.*,
+    SELECT m.*, n.nspname::text, c.relname::text, tn.nspname::text AS top_schema, t.relname::text AS top_name, a.*, e.*,
         c.relkind = 'p' AS partitioned,
         ARRAY(SELECT attname::text FROM pg_index, unnest(indkey::int2[]) WITH ORDINALITY k(attnum, place)
             JOIN pg_attribute a ON attrelid = c.oid AND a.attnum = k.attnum
             WHERE indrelid = c.oid AND indisprimary AND place <= indnkeyatts ORDER BY place) AS primary_key,
-        ARRAY(SELECT unnest((indkey::int2[])[0:indnkeyatts - 1]) FROM (SELECT * FROM pg_index
-            WHERE indrelid = c.oid AND (indisprimary OR indisreplident) ORDER BY indisprimary) i) AS identity
+        k.identity, (SELECT coalesce(bit_xor(hashtext(attnum || ':' || attname)), 0) FROM pg_attribute
+            WHERE attrelid = c.oid AND attnum = ANY(k.identity)) AS identity_names
     FROM members m JOIN pg_class c ON c.oid = m.oid JOIN pg_namespace n ON n.oid = c.relnamespace
     JOIN pg_class t ON t.oid = m.top JOIN pg_namespace tn ON tn.oid = t.relnamespace,
+    LATERAL (SELECT ARRAY(SELECT unnest((indkey::int2[])[0:indnkeyatts - 1]) FROM (SELECT * FROM pg_index
+        WHERE indrelid = c.oid AND (indisprimary OR indisreplident) ORDER BY indisprimary) i) AS identity) k,
+    LATERAL (SELECT coalesce(array_agg(oid ORDER BY oid), '{}') AS label_oids,
+            coalesce(array_agg(hashtext(enumlabel::text) ORDER BY oid), '{}') AS labels
+        FROM pg_enum WHERE enumtypid = ANY(ARRAY(
+            SELECT unnest(ARRAY[y.oid, z.oid, z.typelem, z.typbasetype]) FROM pg_attribute
+            JOIN pg_type y ON y.oid = atttypid LEFT JOIN pg_type z ON z.oid = greatest(y.typelem, y.typbasetype)
+            WHERE attrelid = c.oid AND atttypid >= 16384))) e,
     LATERAL (SELECT count(*)::int2 AS columns, coalesce(max(attnum), 0)::int2 AS last_column,
-            coalesce(max(attnum) FILTER (WHERE atthasmissing OR c.relkind = 'p' AND atthasdef), 0)::int2 AS defaulted,
+            coalesce(max(attnum) FILTER (WHERE atthasmissing OR c.relkind = 'p' AND attname IN (
+                SELECT attname FROM pg_attribute WHERE attrelid = ANY(m.oids) AND atthasmissing)), 0)::int2 AS defaulted,
             coalesce(bit_xor(hashtext(attnum || ':' || CASE atttypid WHEN 1043 THEN 25 ELSE atttypid END)), 0) AS types,
             coalesce(bit_xor(hashtext(attnum || ':' || xmin)), 0) AS definitions
         FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped) a) m ON true";
@@ -130,6 +142,10 @@ impl Surveyor {
 
 fn member(row: &Row) -> Member {
     let name = |schema, name| TableName::new(row.get::<_, String>(schema), row.get::<_, String>(name));
+    let digests = |oids, digests| {
+        let digests = row.get::<_, Vec<i32>>(digests).into_iter().map(i32::cast_unsigned);
+        row.get::<_, Vec<u32>>(oids).into_iter().zip(digests)
+    };
     Member {
         name: name("nspname", "relname"),
         top: name("top_schema", "top_name"),
@@ -137,6 +153,9 @@ fn member(row: &Row) -> Member {
         shape: Shape {
             primary_key: row.get("primary_key"),
             identity: row.get("identity"),
+            identity_names: row.get::<_, i32>("identity_names") as u32,
+            links: digests("oids", "links").filter(|(_, link)| *link != 0).collect(),
+            labels: digests("label_oids", "labels").collect(),
             partitioned: row.get("partitioned"),
             columns: row.get::<_, i16>("columns") as u16,
             last_column: row.get("last_column"),
@@ -154,12 +173,14 @@ impl Details {
             FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
             LEFT JOIN pg_class r ON c.relispartition AND r.oid = pg_partition_root(c.oid)
             LEFT JOIN pg_namespace rn ON rn.oid = r.relnamespace WHERE c.oid = ANY($1)";
-        // CREATE TABLE ... PARTITION OF links a table in the command that makes it, and all its rows are streamed.
-        const FILLED: &str = "SELECT c.oid FROM pg_class c JOIN pg_inherits i ON inhrelid = c.oid
-            JOIN pg_depend d ON classid = 'pg_class'::regclass AND objid = c.oid AND objsubid = 0
-                AND refclassid = 'pg_namespace'::regclass
-            WHERE c.oid = ANY($1) AND CASE WHEN i.xmin = d.xmin AND i.cmin::text::int8 - d.cmin::text::int8 <= 1
-                THEN false ELSE pg_relation_size(c.oid) > 0 END";
+        // All rows are streamed of a table that CREATE TABLE ... PARTITION OF made, as it did its ancestors. That
+        // writes the columns in an earlier step than the link, where ATTACH PARTITION rewrites them all with it.
+        // A row's cmin is valid only until a transaction tries to change the row.
+        const FILLED: &str = "SELECT c.oid FROM pg_class c WHERE c.oid = ANY($1) AND CASE WHEN EXISTS (
+                SELECT FROM pg_partition_ancestors(c.oid) JOIN pg_inherits i ON inhrelid = relid WHERE NOT EXISTS (
+                    SELECT FROM pg_attribute a WHERE attrelid = inhrelid AND attnum > 0 AND NOT attisdropped
+                        AND a.xmin = i.xmin AND a.xmax = 0 AND i.xmax = 0 AND a.cmin::text::int8 < i.cmin::text::int8))
+            THEN pg_relation_size(c.oid) > 0 END";
         let (mut missing, mut attached) = (Vec::new(), Vec::new());
         for (oid, record) in checkpoint.tables().iter().filter(|(_, record)| record.is_live()) {
             match survey.members.get(oid) {

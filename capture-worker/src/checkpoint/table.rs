@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use tailrace_spec::{TableName, runtime::Lsn};
 
@@ -43,6 +45,8 @@ pub struct Shape {
     pub primary_key: Vec<String>,
     /// The numbers of the columns that identify a row.
     pub identity: Vec<i16>,
+    /// A digest of their names, which are part of each record's key.
+    pub identity_names: u32,
     pub partitioned: bool,
     pub columns: u16,
     pub last_column: i16,
@@ -54,6 +58,12 @@ pub struct Shape {
     pub definitions: u32,
     /// The oid and file of the table, or of each partition, by oid.
     pub files: Vec<(u32, u32)>,
+    /// For each partition, a digest that changes when it is detached and attached again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub links: Vec<(u32, u32)>,
+    /// The oid and a digest of each enum label that a column can hold, by oid.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub labels: Vec<(u32, u32)>,
 }
 
 /// A read of a table that is under way or waits for its turn.
@@ -64,6 +74,9 @@ pub struct Backfill {
     pub round: u32,
     /// An SQL condition on the rows to read.
     pub filter: Option<String>,
+    /// Only users' conditions asked for it, so it is given up if they fail.
+    #[serde(default)]
+    pub optional: bool,
     /// Whether to delete, afterwards, the keys that the topic has and the read did not restate.
     pub sweep: bool,
     /// Nothing of the table is in its topic yet, so a keyless read needs no truncate before it.
@@ -72,6 +85,9 @@ pub struct Backfill {
     pub began: Position,
     pub step: Step,
     pub rows: u64,
+    /// Digests of the keys of an outbox's rows that the stream has sent meanwhile.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub sent: BTreeSet<u64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -106,6 +122,20 @@ impl TableRecord {
         });
     }
 
+    /// Asks for the rows that meet a user's condition.
+    pub fn request_where(&mut self, condition: &str) {
+        let optional = self.backfill.as_ref().is_none_or(|earlier| earlier.optional);
+        self.request(Some(condition.into()), false);
+        self.backfill.iter_mut().for_each(|backfill| backfill.optional = optional);
+    }
+
+    /// Starts a read by pages again, once addresses have changed or moves of rows were missed.
+    pub fn forget_pages(&mut self) {
+        if let Some(backfill) = self.backfill.as_mut().filter(|backfill| matches!(backfill.step, Step::Pages { .. })) {
+            (backfill.round, backfill.step) = (backfill.round + 1, Step::Start);
+        }
+    }
+
     pub fn is_live(&self) -> bool {
         self.dropped_by.is_none()
     }
@@ -113,15 +143,32 @@ impl TableRecord {
 
 impl Shape {
     pub fn file_of(&self, leaf: u32) -> Option<u32> {
-        self.files.binary_search_by_key(&leaf, |(oid, _)| *oid).ok().map(|at| self.files[at].1)
+        lookup(&self.files, leaf)
     }
 
     pub fn new_leaves(&self, earlier: &Self) -> impl Iterator<Item = u32> {
         self.files.iter().map(|(leaf, _)| *leaf).filter(|leaf| earlier.file_of(*leaf).is_none())
     }
 
+    pub fn was_attached_again(&self, earlier: &Self) -> bool {
+        any_differs(&self.links, &earlier.links)
+    }
+
+    pub fn renames_a_label_of(&self, earlier: &Self) -> bool {
+        any_differs(&self.labels, &earlier.labels)
+    }
+
     /// Whether each file of `earlier` is still in place, so that a tuple's address still means what it meant.
     pub fn keeps_files_of(&self, earlier: &Self) -> bool {
         earlier.files.iter().all(|&(leaf, file)| self.file_of(leaf) == Some(file))
     }
+}
+
+fn lookup(pairs: &[(u32, u32)], oid: u32) -> Option<u32> {
+    pairs.binary_search_by_key(&oid, |(oid, _)| *oid).ok().map(|at| pairs[at].1)
+}
+
+/// Whether an oid that both have has two values.
+fn any_differs(now: &[(u32, u32)], earlier: &[(u32, u32)]) -> bool {
+    earlier.iter().any(|&(oid, then)| lookup(now, oid).is_some_and(|value| value != then))
 }

@@ -13,7 +13,7 @@ use tailrace_spec::{
 use super::{Gap, Scope};
 use crate::{
     catalog::{Details, Member, Survey},
-    checkpoint::{Checkpoint, PublicationRecord, Shape, Step, TableRecord},
+    checkpoint::{Checkpoint, PublicationRecord, Shape, TableRecord},
     position::digest,
     status::some_of,
 };
@@ -119,9 +119,8 @@ impl Review {
     ) -> Option<(&'static str, Option<String>, bool)> {
         record.protected.clone_from(&earlier.protected);
         record.backfill.clone_from(&earlier.backfill);
-        let moved = !record.shape.keeps_files_of(&earlier.shape);
-        if let Some(under_way) = earlier.backfill.as_ref().filter(|b| moved && matches!(b.step, Step::Pages { .. })) {
-            record.request(under_way.filter.clone(), false);
+        if !record.shape.keeps_files_of(&earlier.shape) {
+            record.forget_pages();
         }
         if record.membership == earlier.membership {
             record.published = earlier.published;
@@ -158,8 +157,8 @@ impl Review {
         for record in self.tables.values_mut() {
             match by_name.get(&record.name) {
                 Some(known) if known.output == record.output => {
-                    record.backfill = None;
-                    known.backfill.iter().for_each(|pending| record.request(pending.filter.clone(), pending.sweep));
+                    record.backfill.clone_from(&known.backfill);
+                    record.forget_pages();
                 }
                 None if earlier.is_empty() => record.backfill = None,
                 _ => {}
@@ -175,9 +174,9 @@ impl Review {
             let outbox = table_for(&config.tables, &record.declared_as).is_some_and(|entry| entry.outbox.is_some());
             if affected && answer == GapAnswer::Resnapshot && !outbox {
                 record.request(None, true);
-            } else if let Some(under_way) = record.backfill.clone().filter(|b| affected && b.step != Step::Start) {
+            } else if affected {
                 // Reading by pages counts on the stream for every row that moves.
-                record.request(under_way.filter, false);
+                record.forget_pages();
             }
         }
     }
@@ -232,12 +231,17 @@ fn unstreamed_change(
     let rewritten = !now.keeps_files_of(then);
     let same_columns = (now.columns, now.last_column) == (then.columns, then.last_column);
     let filled: Vec<_> = now.new_leaves(then).filter(|leaf| details.filled.contains(leaf)).collect();
-    Some(if now.identity != then.identity && entry.key.is_empty() {
+    let same_key = (&now.identity, now.identity_names) == (&then.identity, then.identity_names);
+    Some(if !same_key && entry.key.is_empty() {
         ("its key changed", None, true)
     } else if rewritten && now.definitions != then.definitions || same_columns && now.types != then.types {
         ("DDL rewrote its rows", None, true)
     } else if rewritten && now.partitioned {
         ("a partition was detached, dropped, truncated or rewritten", None, true)
+    } else if now.was_attached_again(then) {
+        ("a partition was detached for a while", None, true)
+    } else if now.renames_a_label_of(then) {
+        ("a value of an enum was renamed", None, true)
     } else if now.last_defaulted > then.last_column && entry.columns.is_empty() {
         ("it got a column with a default", None, false)
     } else if !filled.is_empty() {

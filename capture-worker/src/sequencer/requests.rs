@@ -87,11 +87,11 @@ impl Sequencer {
             }
         }
         for (oid, _) in &chosen {
-            self.out
-                .checkpoint
-                .table_mut(*oid)
-                .into_iter()
-                .for_each(|t| t.request(filter.map(Into::into), filter.is_none()));
+            match (self.out.checkpoint.table_mut(*oid), filter) {
+                (Some(record), Some(condition)) => record.request_where(condition),
+                (Some(record), None) => record.request(None, true),
+                (None, _) => {}
+            }
         }
         self.backfills.sync(&self.out.checkpoint);
         let tables = some_of(chosen.iter().map(|(_, record)| &record.name));

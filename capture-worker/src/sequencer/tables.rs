@@ -1,5 +1,6 @@
 //! Keeps the checkpoint's tables in step with the publication.
 
+use tailrace_events::pgoutput::Relation;
 use tailrace_spec::{runtime::Reason, table_for};
 
 use super::Sequencer;
@@ -14,6 +15,20 @@ use crate::{
 };
 
 impl Sequencer {
+    /// Plans a table as the stream describes it. A new outbox is recorded before its first event, so that its read
+    /// knows of every one.
+    pub(super) async fn follow_relation(&mut self, relation: Relation) -> Result<(), Fault> {
+        let (oid, table) = (relation.oid, self.out.plan(relation).await?);
+        let tables = self.out.checkpoint.tables();
+        if table.as_ref().is_some_and(|table| table.entry.outbox.is_some())
+            && !tables.iter().any(|(known, record)| *known == oid || record.shape.file_of(oid).is_some())
+        {
+            self.review_tables().await?;
+        }
+        self.plans.insert(oid, table);
+        Ok(())
+    }
+
     pub(super) async fn review_tables(&mut self) -> Result<(), Fault> {
         let (config, checkpoint) = (&self.shared.config, &self.out.checkpoint);
         let survey = self.surveyor.survey(&self.out.sql).await?;

@@ -11,6 +11,18 @@ use crate::{position::Position, sequencer::Planned, spill::Spill};
 const TABLE: u8 = b't';
 const PUT: u8 = b'+';
 const REMOVE: u8 = b'-';
+/// A record that does not name its writer, on a topic that may be shared. It counts if the table has its key.
+const STRAY_PUT: u8 = b'?';
+/// Another writer has put or removed the key, so it is no surplus of this table.
+const TAKEN: u8 = b'x';
+
+/// Who wrote a record.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Author {
+    Table,
+    Unknown,
+    Other,
+}
 
 /// Both sides of one table. A keyless table's rows are their own keys, and are counted.
 pub struct Ledger {
@@ -18,6 +30,7 @@ pub struct Ledger {
     keyed: bool,
     /// The fields that rows have today.
     fields: Vec<u32>,
+    newer_fields: Option<Vec<u32>>,
     /// Records after this may be newer than the table's snapshot.
     start: Position,
     /// How many truncates each partition has had so far, and how many of them came before `start`.
@@ -45,7 +58,16 @@ impl Ledger {
     pub fn new(plan: &TablePlan, start: Position) -> Self {
         let (keyed, mut fields) = (!plan.key_columns().is_empty(), plan.field_hashes());
         fields.sort_unstable();
-        Self { entries: Spill::default(), keyed, fields, start, truncates: Vec::new(), rows: 0, unencodable: 0 }
+        Self {
+            entries: Spill::default(),
+            keyed,
+            fields,
+            newer_fields: None,
+            start,
+            truncates: Vec::new(),
+            rows: 0,
+            unencodable: 0,
+        }
     }
 
     pub fn buffered(&self) -> usize {
@@ -64,7 +86,11 @@ impl Ledger {
         key: Option<&[u8]>,
         record: ReadBack,
         position: Option<Position>,
+        author: Author,
     ) -> io::Result<()> {
+        if author != Author::Table && (!self.keyed || record == ReadBack::Truncate) {
+            return Ok(());
+        }
         let recent = position.is_some_and(|position| position > self.start);
         self.truncates.resize(self.truncates.len().max(partition + 1), (0, 0));
         let (truncates, settled) = &mut self.truncates[partition];
@@ -79,11 +105,25 @@ impl Ledger {
             ReadBack::Unreadable => (None, Some(vec![(0, 0)])),
         };
         let place = [(partition as u32).to_le_bytes(), truncates.to_le_bytes()];
-        for (kind, row) in [(REMOVE, removed), (PUT, put)] {
+        put.iter().for_each(|row| self.note_retired_fields(row));
+        let entries = match author {
+            Author::Table => [(REMOVE, removed), (PUT, put)],
+            Author::Unknown => [(REMOVE, removed), (STRAY_PUT, put)],
+            Author::Other => [(TAKEN, Some(Vec::new())), (TAKEN, None)],
+        };
+        for (kind, row) in entries {
             row.map(|row| self.push(key, &row, &[&[kind, recent.into()], place.as_flattened()].concat()))
                 .transpose()?;
         }
         Ok(())
+    }
+
+    /// In a keyless table, a field that the records with retired fields all lack may be one of them, renamed.
+    fn note_retired_fields(&mut self, row: &RowDigest) {
+        if !self.keyed && row.iter().any(|(name, _)| self.fields.binary_search(name).is_err()) {
+            let newer = self.newer_fields.get_or_insert_with(|| self.fields.clone());
+            newer.retain(|field| row.iter().all(|(name, _)| name != field));
+        }
     }
 
     fn push(&mut self, key: Option<&[u8]>, row: &RowDigest, header: &[u8]) -> io::Result<()> {
@@ -103,6 +143,7 @@ impl Ledger {
         if self.unencodable > 0 {
             verdict.notes.push(format!("{} rows cannot be encoded, and were left out", self.unencodable));
         }
+        let renamed = self.newer_fields.as_ref().is_some_and(|fields| !fields.is_empty());
         self.differences(|key, wanted, held| {
             let describe = || key.map(|key| table.plan.describe_key(key));
             match wanted - held {
@@ -111,6 +152,10 @@ impl Ledger {
                 surplus => verdict.extra.add(surplus.unsigned_abs(), describe),
             }
         })?;
+        if renamed && verdict.missing.count > 0 && verdict.missing.count == verdict.extra.count {
+            verdict.excuse_missing("their records are older than a column's name; a backfill renews them");
+            verdict.extra = Default::default();
+        }
         Ok(verdict)
     }
 
@@ -128,12 +173,20 @@ impl Ledger {
                 (history.row, history.copies) = (row, history.copies + 1);
                 return;
             }
+            let kind = match (entry[0], history.copies) {
+                (TAKEN | STRAY_PUT, 0) => REMOVE,
+                (TAKEN, _) => return,
+                (STRAY_PUT, _) => PUT,
+                (kind, _) => kind,
+            };
             if history.partition != number(2) as usize {
                 (history.partition, history.truncates) = (number(2) as usize, number(6));
             }
             history.truncate(number(6), truncates[history.partition].1);
-            history.leave_state(entry[1] == 1);
-            let change = if entry[0] == PUT { 1 } else { -1 };
+            if entry[0] != TAKEN {
+                history.leave_state(entry[1] == 1);
+            }
+            let change = if kind == PUT { 1 } else { -1 };
             history.held = if keyed { change.max(0) } else { history.held + change };
             history.holds_row = !keyed || same_row(&history.row, &row, &fields);
         };
@@ -183,24 +236,40 @@ mod tests {
     use super::*;
 
     /// `table` has the values of the one key, and `topic` its records: `1`..`9` puts a value, `-` deletes, `T`
-    /// truncates, and `|` is the start. Returns how often the table and the topic have the key, if they differ.
+    /// truncates, `o` and `?` are others', and `|` is the start.
+    /// Returns how often the table and the topic have the key, if they differ.
     fn difference(keyed: bool, table: &[u64], topic: &str) -> Vec<(i64, i64)> {
         let start = Position { epoch: 1, ..Position::default() };
         let entries = Spill::default();
-        let mut ledger = Ledger { entries, keyed, fields: vec![1], start, truncates: vec![], rows: 0, unencodable: 0 };
+        let mut ledger = Ledger {
+            entries,
+            keyed,
+            fields: vec![1],
+            newer_fields: None,
+            start,
+            truncates: vec![],
+            rows: 0,
+            unencodable: 0,
+        };
         table.iter().for_each(|value| ledger.table_has(Some(b"k"), &vec![(1, *value)]).unwrap());
         let mut position = Position::default();
         for step in topic.chars() {
+            let author = match step {
+                'o' => Author::Other,
+                '?' => Author::Unknown,
+                _ => Author::Table,
+            };
             let record = match step {
                 '|' => {
                     position.epoch = 2;
                     continue;
                 }
                 'T' => ReadBack::Truncate,
+                'o' | '?' => ReadBack::Unreadable,
                 '-' => ReadBack::Delete { before: Some(vec![(1, 1)]) },
                 digit => ReadBack::Row { before: None, after: vec![(1, digit.to_digit(10).unwrap().into())] },
             };
-            ledger.topic_has(0, Some(b"k"), record, Some(position)).unwrap();
+            ledger.topic_has(0, Some(b"k"), record, Some(position), author).unwrap();
         }
         let mut found = Vec::new();
         ledger.differences(|_, wanted, held| found.push((wanted, held))).unwrap();
@@ -218,6 +287,15 @@ mod tests {
         assert_eq!(difference(true, &[1], "1-"), [(1, 0)]);
         assert_eq!(difference(true, &[1], "1T|"), [(1, 0)]);
         assert_eq!(difference(true, &[], "-1|2"), [(0, 1)]);
+    }
+
+    #[test]
+    fn on_a_shared_topic_only_the_keys_of_the_table_are_judged() {
+        for (table, topic) in [(&[1][..], "1o"), (&[], "1o"), (&[], "?"), (&[1], "?1")] {
+            assert_eq!(difference(true, table, topic), [], "{topic}");
+        }
+        assert_eq!(difference(true, &[1], "1?"), [(1, 1)]);
+        assert_eq!(difference(true, &[], "o1"), [(0, 1)]);
     }
 
     #[test]

@@ -8,21 +8,21 @@ mod fold;
 mod verdict;
 
 use std::{
-    sync::Arc,
+    sync::{Arc, Once},
     time::{Duration, Instant},
 };
 
 use tailrace_events::{Change, EncodeError, Op, ReadBack, Records, copy};
 use tailrace_postgres::{Client, slots};
 use tailrace_spec::{
-    Operation, SnapshotMode,
+    Operation, SnapshotMode, UnchangedToast,
     runtime::{Lsn, Reason, WorkerConfig},
     table_for,
 };
 use tokio::{sync::mpsc, time::sleep};
 pub use verdict::{TableVerdict, Verification};
 
-use self::fold::Ledger;
+use self::fold::{Author, Ledger};
 use crate::{
     backfill::{Hitch, Part, Pool, Target, lines, outwait_writers, read_whole},
     catalog,
@@ -128,7 +128,8 @@ impl Verifier {
         let target = Target::new(self.pool.clone(), oid, record).whatever_its_files();
         let (sender, mut parts) = mpsc::channel(2);
         let read = tokio::spawn(async move {
-            outwait_writers(&target, async |cause| tracing::info!("waiting for {cause}")).await?;
+            let told = Once::new();
+            outwait_writers(&target, async |cause, _| told.call_once(|| tracing::info!("waiting for {cause}"))).await?;
             read_whole(&target, &sender, |part| part).await
         });
         let (mut state, mut encoder, mut records) = (None, self.planner.encoder(), Records::default());
@@ -199,12 +200,14 @@ impl Verifier {
         let mut foreign = 0;
         for (partition, extent) in extents.iter().enumerate() {
             reader.scan(topic, partition, extent.clone(), |record| {
-                if !table.wrote(record.stamp) {
-                    foreign += 1;
-                    return Ok(());
-                }
-                let position = record.stamp.map(|(position, _)| position);
-                Ok(ledger.topic_has(partition, record.key, table.plan.read_back(record.key, record.value), position)?)
+                let author = match record.stamp {
+                    stamp if table.wrote(stamp) => Author::Table,
+                    Some(_) => Author::Other,
+                    None => Author::Unknown,
+                };
+                foreign += u64::from(author != Author::Table);
+                let (position, row) = (record.stamp.map(|(at, _)| at), table.plan.read_back(record.key, record.value));
+                Ok(ledger.topic_has(partition, record.key, row, position, author)?)
             })?;
         }
         let mut verdict = ledger.judge(&table, topic)?;
@@ -214,8 +217,13 @@ impl Verifier {
         if self.config.snapshot.mode == SnapshotMode::Never && verdict.missing.count > 0 {
             verdict.notes.push("with snapshot.mode Never, a row is missing until it changes or is backfilled".into());
         }
+        if self.config.format.unchanged_toast == UnchangedToast::Placeholder && verdict.different.count > 0 {
+            verdict
+                .notes
+                .push("with unchangedToast: Placeholder, a large value that an update left out differs".into());
+        }
         if foreign > 0 {
-            verdict.notes.push(format!("{foreign} records of other writers were left out"));
+            verdict.notes.push(format!("{foreign} records are of other writers, whose keys are not judged"));
         }
         Ok(verdict)
     }

@@ -20,6 +20,7 @@ impl World {
         let details = Details { at: Lsn(0x900), ..Details::default() };
         let mut world =
             Self { config: fixtures::config(&[entry]), checkpoint: fixtures::checkpoint(), survey, details };
+        (world.shape().labels, world.shape().links) = (vec![(1, 1)], vec![(OID, 1)]);
         assert_eq!(world.review().added, [OID]);
         world.accept();
         world
@@ -68,6 +69,10 @@ fn each_change_has_its_consequence() {
         ("a default added", "t", |w| (w.shape().last_column, w.shape().last_defaulted) = (3, 3), "read"),
         ("TYPE USING", "t", |w| (w.shape().files[0].1, w.shape().definitions) = (9, 9), "read and sweep"),
         ("a new key", "t", |w| w.shape().identity = vec![2], "read and sweep"),
+        ("a key column renamed", "t", |w| w.shape().identity_names += 1, "read and sweep"),
+        ("an enum value added", "t", |w| w.shape().labels.push((9, 9)), "nothing"),
+        ("an enum value renamed", "t", |w| w.shape().labels[0].1 += 1, "read and sweep"),
+        ("detached and attached", "t", |w| w.shape().links[0].1 += 1, "read and sweep"),
         ("a new topic", "t", |w| w.config.tables[0].topic = Some("x".into()), "read and sweep"),
         ("a partition truncated", "t", |w| (w.shape().partitioned, w.shape().files[0].1) = (true, 9), "read and sweep"),
         ("a partition created", "t", |w| w.shape().files.push((OID + 1, 9)), "nothing"),
