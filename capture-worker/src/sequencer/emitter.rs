@@ -53,9 +53,9 @@ impl Planned {
         Ok(Self { plan, relation, entry: entry.clone(), origin })
     }
 
-    /// A topic that the spec names may hold the records of other tables and pipelines too.
+    /// Any topic may hold other tables' and pipelines' records. An unmarked one counts on the table's own topic.
     pub fn wrote(&self, stamp: Option<(Position, u32)>) -> bool {
-        self.entry.topic.is_none() || stamp.is_some_and(|(_, origin)| origin == self.origin)
+        stamp.map_or(self.entry.topic.is_none(), |(_, origin)| origin == self.origin)
     }
 }
 

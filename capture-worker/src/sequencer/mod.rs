@@ -177,7 +177,9 @@ impl Sequencer {
             let (alarm, stop) = (self.alarm(), &self.shared.stop);
             tokio::select! {
                 Some(gulp) = self.feed.gulps.recv(), if !(between && self.backfills.holds_too_much()) => {
-                    (self.busy, self.caught_up) = (gulp.busy, gulp.batch.ends_in_keepalive);
+                    // Many small batches queue up behind a slow commit, and each must not get a commit of its own.
+                    self.busy = gulp.busy || !self.feed.gulps.is_empty();
+                    self.caught_up = gulp.batch.ends_in_keepalive;
                     if let ControlFlow::Break(end) = self.take(&gulp.batch).await? {
                         return Ok(end);
                     }

@@ -68,7 +68,7 @@ impl Sequencer {
                 }
                 Message::Relation(relation) => {
                     self.reselect.forget();
-                    self.plans.insert(relation.oid, self.out.plan(relation).await?);
+                    self.follow_relation(relation).await?;
                 }
                 Message::Logical { transactional, lsn, prefix, content } => {
                     self.logical_message(transactional, lsn, prefix, content).await?;
@@ -197,6 +197,7 @@ impl Sequencer {
         }
         if self.out.change(table, &change, position).await? && being_read {
             self.backfills.note_change(table, row, header.xid);
+            crate::backfill::note_sent(&mut self.out.checkpoint, table, row);
         }
         Ok(())
     }

@@ -89,9 +89,11 @@ impl Reader {
         let mut ticks = interval(Duration::from_secs(1));
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let (mut heard, mut pace) = (Instant::now(), Pace::new(Instant::now()));
+        // A batch holds at least one whole row, so after a large one the next waits for as much more room.
+        let mut places = 1;
         loop {
             let read = async {
-                let place = sender.reserve().await.ok()?;
+                let place = sender.reserve_many(places).await.ok()?.next()?;
                 if let Some(until) = pace.rest_until {
                     sleep_until(until).await;
                 }
@@ -103,6 +105,7 @@ impl Reader {
                         self.shared.undecodable.fetch_or(replication::is_missing_publication(error), Ordering::Relaxed);
                     })?;
                     heard = Instant::now();
+                    places = (batch.size() / BATCH_BYTES).clamp(1, BATCHES_QUEUED);
                     let reply_requested = batch.reply_requested;
                     place.send(Gulp { busy: pace.record(heard, batch.size()), batch });
                     if reply_requested {
@@ -115,7 +118,7 @@ impl Reader {
                         return Err(Fault::source("the server closed the connection"));
                     }
                     self.confirm(true).await?;
-                    if sender.capacity() == 0 {
+                    if sender.capacity() < places {
                         heard = Instant::now();
                     } else if heard.elapsed() > SUSPICIOUS_SILENCE {
                         self.check_busy().await?;
