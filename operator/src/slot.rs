@@ -60,7 +60,7 @@ impl Controller for ReplicationSlot {
     async fn clean_up(pass: &mut Pass<Self>, _: &mut Memory) -> Result<(), Stop> {
         if pass.object.retain {
             if let (Some(slot), Some(Origin::Created)) = (&pass.status.name, pass.status.origin) {
-                pass.leave_slot(slot, pass.access().await.ok().flatten().as_ref()).await;
+                pass.retain_slot(slot).await;
             }
             return Ok(());
         }
@@ -85,11 +85,17 @@ impl Controller for ReplicationSlot {
 
     fn forget(context: &Context, object: &Declared<Self>) {
         context.guard.remove(&key(object));
+        context.guard.remove(&former_key(object));
     }
 }
 
 fn key(object: &Declared<ReplicationSlot>) -> SlotKey {
     SlotKey { namespace: object.namespace().into(), name: object.name().into() }
+}
+
+/// For the slot on a server that the resource has left. No resource can have this name.
+fn former_key(object: &Declared<ReplicationSlot>) -> SlotKey {
+    SlotKey { name: format!("{} (former server)", object.name()), ..key(object) }
 }
 
 /// Registers the slot once it is known to be ours or adopted, with the login that last worked.
@@ -105,6 +111,13 @@ async fn guard(pass: &Pass<ReplicationSlot>) -> Result<(), Stop> {
     let spec = object.spec.as_ref().ok();
     let alerts = spec.map(|spec| spec.alerts.clone()).unwrap_or_default();
     let policy = Policy::new(wal, &alerts, spec.and_then(|spec| spec.heartbeat.as_ref()), object.annotation(RAISE_CAP));
+    match access.former {
+        Some(endpoint) => {
+            let policy = Policy { heartbeat: None, set_server_cap: false, ..policy.clone() };
+            pass.context.guard.watch(former_key(object), GuardedSlot { endpoint, slot: slot.to_string(), policy });
+        }
+        None => pass.context.guard.remove(&former_key(object)),
+    }
     pass.context.guard.watch(key(object), GuardedSlot { endpoint: access.endpoint, slot: slot.to_string(), policy });
     Ok(())
 }

@@ -69,7 +69,7 @@ pub async fn clean_up(pass: &mut Pass<CdcPipeline>) -> Result<(), Stop> {
     keep::<Publication>(pass).await?;
     let Leftovers { slot, role, .. } = leftovers(pass);
     if let (Some(slot), false) = (slot.filter(|_| pass.status.slot.is_some()), slot_stays) {
-        pass.leave_slot(&slot, pass.access().await.ok().flatten().as_ref()).await;
+        pass.retain_slot(&slot).await;
     }
     // Nothing is lost with the role: the pipeline makes another when it is applied again.
     let (source, role) =

@@ -3,7 +3,7 @@
 //! The user's Secret may be deleted with its namespace, broken, or pointed elsewhere. The guard and deletion go on
 //! with this copy, which a finalizer holds for as long as the resource exists.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use k8s_openapi::api::core::v1::Secret;
 use kube::api::{DeleteParams, Preconditions};
@@ -32,6 +32,8 @@ const KEY: &str = "access.json";
 pub struct Access {
     pub endpoint: PostgresEndpoint,
     pub server: Server,
+    /// The way into a server with the same data that was left for this one while it ran, and so may still hold a slot.
+    pub former: Option<PostgresEndpoint>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -69,7 +71,9 @@ impl<K: Controller> Pass<K> {
     ) -> Result<Session, Stop> {
         let old = self.access().await?;
         let session = self.context.databases.open(endpoint).await?;
-        let new = Access { endpoint: endpoint.clone(), server: session.server.clone() };
+        let former =
+            old.as_ref().and_then(|old| old.former.clone()).filter(|it| it.to_string() != endpoint.to_string());
+        let mut new = Access { endpoint: endpoint.clone(), server: session.server.clone(), former };
         let moved = old.map(|old| (change(&old, &new), old)).filter(|(change, _)| *change != Change::None);
         if let Some((Change::Elsewhere, old)) = &moved {
             if !free_to_move && self.object.annotation(MOVE_TO) != Some(&endpoint.to_string()) {
@@ -79,11 +83,20 @@ impl<K: Controller> Pass<K> {
                 self.vacate(old, slot).await;
             }
         }
+        if let Some((Change::InPlace, old)) = &moved
+            && runs_beside(&old.endpoint, endpoint).await
+        {
+            new.former = Some(old.endpoint.clone());
+        }
         let secret = names::access_secret(self.object.name(), K::ROLE);
         self.keep_secret(&secret, &[(KEY, &serde_json::json!(new).to_string())], true).await?;
         if let Some((_, old)) = moved {
-            let (old, new) = (describe(&old), describe(&new));
-            let message = format!("The source is now {new}, and was {old}. Nothing there is guarded any longer.");
+            let note = if new.former.as_ref() == Some(&old.endpoint) {
+                " That still runs, and its slot is still guarded."
+            } else {
+                ""
+            };
+            let message = format!("The source is now {}, and was {}.{note}", describe(&new), describe(&old));
             self.announce(true, Reason::SourceMoved, message).await;
         }
         Ok(session)
@@ -99,7 +112,7 @@ impl<K: Controller> Pass<K> {
             self.provision(&mut session, DropSlot { owner: &self.owner, name: slot }, &mut Advice::default()).await.1
         };
         if dropped.await.is_err() {
-            self.leave_slot(slot, Some(old)).await;
+            self.leave_slot(slot, Some(&old.endpoint)).await;
         }
     }
 
@@ -116,6 +129,17 @@ impl<K: Controller> Pass<K> {
     }
 }
 
+/// Whether `old` is a live primary of its own, and not another name for `new`.
+async fn runs_beside(old: &PostgresEndpoint, new: &PostgresEndpoint) -> bool {
+    async fn started(endpoint: &PostgresEndpoint) -> Option<String> {
+        const QUERY: &str = "SELECT pg_postmaster_start_time()::text WHERE NOT pg_is_in_recovery()";
+        let client = tailrace_postgres::connect(endpoint, "tailrace").await.ok()?;
+        client.query_typed(QUERY, &[]).await.ok()?.first()?.try_get(0).ok()
+    }
+    let both = tokio::time::timeout(Duration::from_secs(15), async { tokio::join!(started(old), started(new)) }).await;
+    both.is_ok_and(|(old, new)| old.is_some() && old != new)
+}
+
 fn describe(access: &Access) -> String {
     format!("{} (system {})", access.endpoint, access.server.system_identifier)
 }
@@ -126,7 +150,7 @@ pub async fn discard_access(context: Arc<Context>, namespace: String, name: Stri
     while let Err(error) = discard(&context, &address).await {
         if !error.is_stale() {
             warn!(%error, namespace, "the Secret of a deleted resource remains");
-            tokio::time::sleep(std::time::Duration::from_secs(30)).await;
+            tokio::time::sleep(Duration::from_secs(30)).await;
         }
     }
 }
@@ -171,6 +195,7 @@ mod tests {
         Access {
             endpoint,
             server: Server { system_identifier: system.into(), database: database.into(), address: host.into() },
+            former: None,
         }
     }
 

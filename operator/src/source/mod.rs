@@ -5,7 +5,7 @@ mod pool;
 mod removal;
 mod tasks;
 
-pub use access::{Access, MOVE_TO, discard_access};
+pub use access::{MOVE_TO, discard_access};
 pub use pool::{Pool, Session};
 pub use removal::Leftovers;
 pub use tasks::Advice;

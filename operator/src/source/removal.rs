@@ -1,9 +1,9 @@
 //! Dropping what a resource created. Marks in PostgreSQL decide: adopted and foreign objects stay.
 
 use tailrace_control::{DropPublication, DropRole, DropSlot};
-use tailrace_spec::{SlotName, Source};
+use tailrace_spec::{SlotName, Source, runtime::PostgresEndpoint};
 
-use super::{Access, Advice, Session};
+use super::{Advice, Session};
 use crate::{
     cluster::names::Role,
     reason::Reason,
@@ -35,12 +35,26 @@ impl<K: Controller> Pass<K> {
             }
         };
         let dropped = async { self.drop_all(&mut session?, leftovers).await };
-        dropped.await.map_err(|stop| self.blocked(stop, leftovers))
+        dropped.await.map_err(|stop| self.blocked(stop, leftovers))?;
+
+        // That server may have been retired since, so it holds nothing up.
+        if let (Some(former), Some(slot)) = (access.and_then(|access| access.former), &leftovers.slot) {
+            let dropped = async { self.drop_all(&mut self.context.databases.open(&former).await?, leftovers).await };
+            if dropped.await.is_err() {
+                self.leave_slot(slot, Some(&former)).await;
+            }
+        }
+        Ok(())
     }
 
-    /// Says that a slot is about to lose its guard.
-    pub async fn leave_slot(&self, slot: &SlotName, access: Option<&Access>) {
-        let place = access.map_or(String::new(), |access| format!(" in {}", access.endpoint));
+    /// Says that a slot in the database in use is about to lose its guard.
+    pub async fn retain_slot(&self, slot: &SlotName) {
+        let access = self.access().await.ok().flatten();
+        self.leave_slot(slot, access.as_ref().map(|access| &access.endpoint)).await;
+    }
+
+    pub(super) async fn leave_slot(&self, slot: &SlotName, place: Option<&PostgresEndpoint>) {
+        let place = place.map_or(String::new(), |place| format!(" in {place}"));
         let message = format!(
             "Slot {slot} stays{place} with no guard, and can fill the disk. To drop it: SELECT pg_drop_replication_slot('{slot}');"
         );

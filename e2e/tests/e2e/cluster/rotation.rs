@@ -56,13 +56,13 @@ async fn every_secret_rotates_with_no_lost_event() {
 async fn a_secret_that_leads_to_another_database_is_followed_only_on_request() {
     let f = Fixture::new().await;
     let elsewhere = Postgres::start().await;
-    let target = elsewhere.db();
+    let target = elsewhere.create_database("moved").await;
     target.execute(TABLE).await;
     let m = f.manifest();
     f.start(&m).await;
 
     f.ns.apply(&m.clone().database_url(&target.url()).yaml()).await;
-    let annotation = format!("tailrace.dev/move-to={}/postgres", target.address());
+    let annotation = format!("tailrace.dev/move-to={}/moved", target.address());
     assert_mentions(&f.not_ready(&cdc(&m), "SourceChanged").await.replace('\'', ""), &[&annotation]);
     f.assert_flowing(&m, 1).await;
     assert_eq!(provisioned(&target).await, [""; 0]);
@@ -76,4 +76,27 @@ async fn a_secret_that_leads_to_another_database_is_followed_only_on_request() {
     f.kafka.topic(&m.topic("public.t")).wait_until_equals(&target, "t").await;
     f.delete(&cdc(&m)).await;
     assert_eq!(provisioned(&target).await, [""; 0]);
+}
+
+#[tokio::test]
+async fn a_secret_that_leads_to_a_restored_copy_is_a_gap_and_the_original_stays_guarded() {
+    let f = Fixture::new().await;
+    let (capped, deleted) = (f.manifest().spec(json!({"wal": {"cap": "128Mi"}})), f.manifest());
+    tokio::join!(f.start(&capped), f.start(&deleted));
+    let mut copy = f.server.backup().await;
+    copy.resume().await;
+    f.assert_flowing(&capped, 1).await;
+
+    for m in [&capped, &deleted] {
+        f.ns.apply(&m.clone().database_url(&copy.db().url()).yaml()).await;
+    }
+    for m in [&capped, &deleted] {
+        f.ns.wait_for_condition(&cdc(m), "Streaming", "False", Some("GapDetected")).await;
+    }
+    for _ in 0..10 {
+        f.db.execute("INSERT INTO t (v) VALUES ('unread'); SELECT pg_switch_wal()").await;
+    }
+    f.db.wait_until("SELECT count(*) = 1 FROM pg_replication_slots WHERE NOT temporary").await;
+    f.finish().await;
+    assert_eq!(provisioned(&copy.db()).await, [""; 0]);
 }
