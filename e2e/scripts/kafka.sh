@@ -50,11 +50,12 @@ kafka_fetch() {
   cached kafka-template "$(cat "$CACHE"/{java,kafka}.recipe)" make_kafka_template
 }
 
-# kafka_consume TOPIC [ARGS...]: Kafka's console consumer, on the shared broker.
+# kafka_consume TOPIC [ARGS...]: becomes Kafka's console consumer, on the shared broker.
 kafka_consume() {
   [ $# -gt 0 ] || die "consume needs a topic"
   require_stack
-  in_network "$JAVA" "@$CACHE/kafka-template/java.args" "@$CACHE/kafka-template/quick.args" \
+  set_enter
+  exec "${ENTER[@]}" "$JAVA" "@$CACHE/kafka-template/java.args" "@$CACHE/kafka-template/quick.args" \
     -Dorg.slf4j.simpleLogger.defaultLogLevel=off org.apache.kafka.tools.consumer.ConsoleConsumer \
     --bootstrap-server "$(stack_host):$KAFKA_PORT" --isolation-level read_committed --from-beginning \
     --command-property allow.auto.create.topics=false --formatter-property print.key=true --topic "$@"
