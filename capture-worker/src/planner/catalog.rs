@@ -86,7 +86,7 @@ fn resolve(types: &HashMap<u32, &Row>, oid: u32, modifier: i32, dimensions: i32)
             delimiter: row.get::<_, i8>("typdelim").cast_unsigned(),
             dimensions: dimensions.unsigned_abs() as usize,
         },
-        b'b' if row.get("in_extension") => PgType::Extension { name: row.get("typname") },
+        b'b' if row.get("in_extension") => PgType::Extension { name: row.get("typname"), modifier },
         _ => PgType::Plain { oid, modifier },
     }
 }

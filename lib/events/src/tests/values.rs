@@ -17,7 +17,7 @@ fn numeric(precision: i32, scale: i32) -> PgType {
 }
 
 fn extension(name: &str) -> PgType {
-    PgType::Extension { name: name.to_owned() }
+    PgType::Extension { name: name.to_owned(), modifier: -1 }
 }
 
 fn array(element: PgType, dimensions: usize) -> PgType {
@@ -70,8 +70,14 @@ fn cases() -> Vec<(Json, PgType, &'static str, Result<Json, &'static str>)> {
         (typed(), array(array(plain(TEXT), 1), 1), r#"{"{a,\"b c\"}",NULL}"#, Ok(json!([["a", "b c"], null]))),
         (typed(), extension("hstore"), r#""a"=>NULL, "\""=>"b""#, Ok(json!(r#"{"a":null,"\"":"b"}"#))),
         (json!({"hstore": "Map"}), extension("hstore"), r#""a"=>NULL, "c"=>"b""#, Ok(json!({"a": null, "c": "b"}))),
+        (typed(), extension("sparsevec"), "{}/70000", Err("declare them")),
         (typed(), extension("halfvec"), "[1,-2.5]", Ok(json!([1.0, -2.5]))),
-        (typed(), extension("sparsevec"), "{2:1.5}/70000", Ok(json!({"dimensions": 70000, "vector": [[2, 1.5]]}))),
+        (
+            typed(),
+            PgType::Extension { name: "sparsevec".into(), modifier: 70000 },
+            "{2:1.5}/70000",
+            Ok(json!({"dimensions": 70000, "vector": [[2, 1.5]]})),
+        ),
         (
             typed(),
             extension("geometry"),

@@ -19,6 +19,7 @@ pub enum PgType {
     /// A base type that belongs to an extension.
     Extension {
         name: String,
+        modifier: i32,
     },
     Enum {
         labels: Vec<String>,
@@ -70,12 +71,12 @@ impl Form {
                 delimiter: *delimiter,
                 dimensions: typed.then_some((*dimensions).clamp(1, 6)),
             },
-            PgType::Extension { name } => match name.as_str() {
+            PgType::Extension { name, modifier } => match name.as_str() {
                 "hstore" => Self::Hstore { as_map: format.hstore == Hstore::Map },
                 "ltree" => Self::Text(Some("io.debezium.data.Ltree")),
                 "vector" => Self::Vector { single: false },
                 "halfvec" => Self::Vector { single: true },
-                "sparsevec" => Self::SparseVector,
+                "sparsevec" => Self::SparseVector { wide: *modifier > i16::MAX.into() || !typed },
                 "geometry" => Self::Geometry { geography: false },
                 "geography" => Self::Geometry { geography: true },
                 _ => Self::Text(None),

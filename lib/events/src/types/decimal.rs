@@ -3,7 +3,7 @@
 use num_bigint::BigInt;
 
 use super::form::{MALFORMED, Unfit};
-use crate::wire::{Wire, parse};
+use crate::wire::{Wire, parse, push_double};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Decimal {
@@ -41,10 +41,11 @@ impl Decimal {
         let fraction = &fraction[..fraction.iter().rposition(|&digit| digit != b'0').map_or(0, |at| at + 1)];
         match self {
             Self::Text => W::string(out, text),
-            Self::Double if !special && parse::<f64>(text).is_some_and(f64::is_infinite) => {
-                return Err(Unfit("is too large for a double; set format.decimals to String"));
-            }
-            Self::Double => W::float(out, text, false).ok_or(MALFORMED)?,
+            Self::Double if special => W::float(out, text, false).ok_or(MALFORMED)?,
+            Self::Double => match parse::<f64>(text).ok_or(MALFORMED)? {
+                number if number.is_finite() => push_double::<W>(out, number),
+                _ => return Err(Unfit("is too large for a double; set format.decimals to String")),
+            },
             _ if special => {
                 return Err(Unfit(
                     "is NaN or infinite, which a Precise decimal cannot hold; set format.decimals to String",

@@ -11,7 +11,7 @@ use crate::{
         array::{self, Token},
         hstore,
     },
-    wire::{Json, Text, Wire},
+    wire::{Json, Text, Wire, parse},
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -48,7 +48,10 @@ pub(crate) enum Form {
     Vector {
         single: bool,
     },
-    SparseVector,
+    /// Debezium counts dimensions in 16 bits. A column that declares more is `wide`.
+    SparseVector {
+        wide: bool,
+    },
     /// A schema fixes the `dimensions`.
     Array {
         element: Box<Form>,
@@ -150,7 +153,13 @@ impl Form {
             Self::Point => spatial::write_point::<W>(out, text).ok_or(MALFORMED)?,
             Self::Geometry { .. } => spatial::write_geometry::<W>(out, binary::unhex(text, &mut scratch.bytes)?),
             Self::Vector { single } => spatial::write_vector::<W>(out, text, *single).ok_or(MALFORMED)?,
-            Self::SparseVector => spatial::write_sparse_vector::<W>(out, text).ok_or(MALFORMED)?,
+            Self::SparseVector { wide } => {
+                let dimensions = text.rsplit(|&byte| byte == b'/').next().and_then(parse::<i16>);
+                if !wide && dimensions.is_none() {
+                    return Err(Unfit("has more than 32767 dimensions; declare them, as in sparsevec(50000)"));
+                }
+                spatial::write_sparse_vector::<W>(out, text).ok_or(MALFORMED)?;
+            }
             Self::Array { element, delimiter, dimensions } => {
                 element.write_array::<W>(out, text, *delimiter, *dimensions, scratch)?;
             }

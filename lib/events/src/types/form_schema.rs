@@ -53,12 +53,13 @@ impl Form {
             Self::Vector { single: true } => {
                 Kind::array(Kind::Float.required()).logical("io.debezium.data.FloatVector")
             }
-            Self::SparseVector => Kind::record([
-                ("dimensions", Kind::Int32.required()),
-                ("vector", Kind::Map(Kind::Int32.required().into(), Kind::Double.required().into()).required()),
-            ])
-            .logical("io.debezium.data.SparseDoubleVector")
-            .documented("Sparse double vector"),
+            Self::SparseVector { wide } => {
+                let index = if *wide { Kind::Int32 } else { Kind::Int16 }.required();
+                let vector = Kind::Map(index.clone().into(), Kind::Double.required().into()).required();
+                Kind::record([("dimensions", index), ("vector", vector)])
+                    .logical("io.debezium.data.SparseDoubleVector")
+                    .documented("Sparse double vector")
+            }
             Self::Array { element, dimensions, .. } => {
                 (0..dimensions.unwrap_or(1)).fold(element.schema(), |items, _| Kind::array(items.optional()).required())
             }

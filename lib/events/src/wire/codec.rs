@@ -34,7 +34,10 @@ impl Codec {
         match encoding {
             Encoding::Json => Self::Bare,
             Encoding::JsonWithSchema => {
-                Self::WithSchema(format!(r#"{{"schema":{},"payload":"#, schema.to_connect()).into_bytes().into())
+                let mut head = br#"{"schema":"#.to_vec();
+                super::tree::push_json(&mut head, &schema.to_connect());
+                head.extend_from_slice(br#","payload":"#);
+                Self::WithSchema(head.into())
             }
             Encoding::Avro => {
                 let text = schema.to_avro().to_string();

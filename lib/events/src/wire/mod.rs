@@ -10,6 +10,8 @@ mod schema;
 mod text;
 mod tree;
 
+use std::io::{Cursor, Write};
+
 pub(crate) use avro::Avro;
 pub(crate) use avro_reader::AvroSchemas;
 pub(crate) use avro_schema::avro_name;
@@ -58,6 +60,13 @@ pub(crate) trait Wire {
 #[inline]
 pub(crate) fn push_integer(out: &mut Vec<u8>, value: impl itoa::Integer) {
     out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+}
+
+/// Writes a finite number with the fewest digits that give it back.
+pub(crate) fn push_double<W: Wire>(out: &mut Vec<u8>, number: f64) {
+    let mut digits = Cursor::new([0; 32]);
+    write!(digits, "{number:e}").expect("a double has at most 24 characters");
+    W::float(out, &digits.get_ref()[..digits.position() as usize], false).expect("a finite double is a number");
 }
 
 pub(crate) fn parse<T: std::str::FromStr>(text: &[u8]) -> Option<T> {

@@ -4,12 +4,13 @@
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::Value;
 
-use super::{Kind, Schema, Wire};
+use super::{KeyJson, Kind, Schema, Wire, push_double};
 
 /// `None` if `value`, which is spelled as `JsonConverter` would, does not fit `schema`.
 pub(crate) fn write_tree<W: Wire>(out: &mut Vec<u8>, schema: &Schema, value: &Value) -> Option<()> {
     if W::IS_JSON {
-        return serde_json::to_writer(out, value).ok();
+        push_json(out, value);
+        return Some(());
     }
     if schema.optional {
         // Avro wants the type of a default first in its union.
@@ -44,6 +45,31 @@ pub(crate) fn write_tree<W: Wire>(out: &mut Vec<u8>, schema: &Schema, value: &Va
         _ => return None,
     }
     Some(())
+}
+
+/// With Jackson's spelling of numbers and escapes, which `serde_json`'s is not.
+pub(super) fn push_json(out: &mut Vec<u8>, value: &Value) {
+    match value {
+        Value::String(text) => KeyJson::string(out, text.as_bytes()),
+        Value::Number(number) if number.is_f64() => push_double::<KeyJson>(out, number.as_f64().unwrap_or_default()),
+        Value::Array(members) => {
+            out.push(b'[');
+            for (index, member) in members.iter().enumerate() {
+                KeyJson::member(out, index == 0);
+                push_json(out, member);
+            }
+            out.push(b']');
+        }
+        Value::Object(fields) => {
+            out.push(b'{');
+            for (index, (name, field)) in fields.iter().enumerate() {
+                out.extend_from_slice(&super::field_label(name, index == 0));
+                push_json(out, field);
+            }
+            out.push(b'}');
+        }
+        _ => out.extend_from_slice(value.to_string().as_bytes()),
+    }
 }
 
 fn write_members<W: Wire, T>(
