@@ -32,8 +32,13 @@ impl Debezium {
         let (folder, port) = (stack::scratch(), Port::reserve());
         let plugins = folder.path().join("plugins");
         fs::create_dir(&plugins).expect("a folder for plugins");
-        for plugin in ["debezium", "file-connector"] {
-            symlink(stack::cached(plugin), plugins.join(plugin)).expect("a link to a plugin");
+        // One plugin holds both: the file connector needs the older kafka-clients that comes with Debezium.
+        let plugin = plugins.join("debezium");
+        fs::create_dir(&plugin).expect("a folder for the plugin");
+        for source in ["debezium", "file-connector"] {
+            for jar in fs::read_dir(stack::cached(source)).expect("a plugin's folder").flatten() {
+                symlink(jar.path(), plugin.join(jar.file_name())).expect("a link to a library");
+            }
         }
         let properties = [
             format!("bootstrap.servers={}", kafka.bootstrap()),
