@@ -81,8 +81,10 @@ async fn under_load_every_key_keeps_its_partition_and_nothing_is_lost() {
 
     debezium.remove(&name).await;
     let ours = |records: &[Record]| records.iter().filter(|record| record.position().is_some()).count();
-    let so_far = topics[0].read().await.len();
-    topics[0].wait_until("Tailrace's records", |records| ours(records) > so_far).await;
+    topics[0].wait_until("Tailrace's first record", |records| ours(records) > 0).await;
+    let now = db.value("SELECT pg_current_wal_insert_lsn() - '0/0'").await.parse::<u64>().ok();
+    let is_later = |record: &&Record| record.payload()["source"]["lsn"].as_u64() > now;
+    topics[0].wait_until("changes made since", |records| records.iter().filter(is_later).count() >= 30).await;
     assert!(load.is_running(), "{}", load.log());
     load.kill();
 
