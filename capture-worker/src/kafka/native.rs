@@ -149,6 +149,12 @@ impl Native {
         }
     }
 
+    /// Lets partial batches go for `time`, and takes that long: it cannot see the reports that `poll` serves.
+    pub fn flush(&self, time: Duration) {
+        // SAFETY: the client is alive.
+        unsafe { c::rd_kafka_flush(self.client().native_ptr(), time.as_millis() as i32) };
+    }
+
     pub fn init_transactions(&self, timeout: Duration) -> Result<(), Failure> {
         // SAFETY: the client is alive, and the call returns an error that is ours, or null.
         unsafe { outcome(c::rd_kafka_init_transactions(self.client().native_ptr(), timeout.as_millis() as i32)) }

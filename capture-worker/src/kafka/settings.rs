@@ -47,7 +47,9 @@ pub fn connection(config: &WorkerConfig) -> ClientConfig {
 
 pub fn producer(config: &WorkerConfig, batch_bytes: usize) -> ClientConfig {
     let mut settings = connection(config);
-    settings.set("compression.type", "lz4").set("linger.ms", "1").set("batch.num.messages", "100000");
+    // A batch leaves when it is full or the writer flushes. librdkafka's thread spins for as long as a record has
+    // outstayed its linger behind a request in flight, so the linger must not run out.
+    settings.set("compression.type", "lz4").set("linger.ms", "50000").set("batch.num.messages", "100000");
     for (key, value) in &config.kafka.producer {
         settings.set(key, value);
     }

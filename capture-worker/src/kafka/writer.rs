@@ -62,6 +62,8 @@ pub struct Writer {
     /// Outlives the session, so that the next one sends smaller batches to a topic that refused ours.
     batch_ceiling: Arc<AtomicUsize>,
     batch_bytes: usize,
+    /// The bytes in flight at which to look for reports next.
+    check_at: usize,
     transactional: bool,
     in_transaction: bool,
 }
@@ -80,6 +82,7 @@ impl Writer {
             journal: Journal::default(),
             batch_ceiling,
             batch_bytes,
+            check_at: 0,
             transactional: link.config.kafka.delivery == Delivery::ExactlyOnce,
             in_transaction: false,
         })
@@ -175,8 +178,10 @@ impl Writer {
             self.transact("begin a transaction", || self.native.begin_transaction())?;
             self.in_transaction = true;
         }
-        if self.native.in_flight() > MOST_IN_FLIGHT {
-            self.drain_to(MOST_IN_FLIGHT - BATCH_BYTES)?;
+        // Freeing delivered records early keeps their memory in the processor's cache.
+        if self.native.in_flight() > self.check_at {
+            self.drain_to(MOST_IN_FLIGHT)?;
+            self.check_at = self.native.in_flight() + BATCH_BYTES / 2;
         }
         self.native.produce(topic, record, headers).or_else(|code| {
             // The producer refuses more because an earlier record failed, and that failure names the cause.
@@ -200,24 +205,31 @@ impl Writer {
             self.in_transaction = false;
             self.transact("commit a transaction", || self.native.commit_transaction(SLICE))?;
         }
+        self.check_at = 0;
         self.link.recovered();
         Ok(())
     }
 
     fn drain_to(&self, in_flight: usize) -> Result<(), Fault> {
-        let (mut progress, mut wait) = (Instant::now(), Duration::ZERO);
+        let (mut progress, mut before) = (Instant::now(), usize::MAX);
         loop {
-            let before = self.native.in_flight();
-            self.native.poll(wait);
+            self.native.poll(Duration::ZERO);
             if let Some((code, topic)) = self.native.take_failure() {
                 return Err(self.undelivered(code, &topic));
             }
             match self.native.in_flight() {
                 left if left <= in_flight => return Ok(()),
-                left if left < before => progress = Instant::now(),
+                left if left < before => (progress, before) = (Instant::now(), left),
                 _ => self.endure("deliver", progress)?,
             }
-            wait = SLICE;
+            // Full batches leave by themselves, and a flush spins while one is ahead of it. So give them time first.
+            let flush = (progress.elapsed() / 16).clamp(Duration::from_millis(1), SLICE / 8);
+            if before > self.batch_bytes {
+                self.native.poll(8 * flush);
+            }
+            if self.native.in_flight() == before {
+                self.native.flush(flush);
+            }
         }
     }
 
@@ -261,7 +273,8 @@ impl Drop for Writer {
     fn drop(&mut self) {
         let deadline = Instant::now() + 10 * SLICE;
         while self.in_transaction && self.native.in_flight() > 0 && Instant::now() < deadline {
-            self.native.poll(SLICE);
+            self.native.flush(SLICE / 20);
+            self.native.poll(Duration::ZERO);
         }
         if self.in_transaction && self.native.in_flight() == 0 {
             _ = self.native.abort_transaction(10 * SLICE);

@@ -38,7 +38,7 @@ use crate::{
 };
 
 /// The least time between two commits: short when caught up, for `read_committed` consumers, and long under load.
-const COMMIT_INTERVAL: Duration = Duration::from_millis(5);
+const COMMIT_INTERVAL: Duration = Duration::from_millis(2);
 const BUSY_COMMIT_INTERVAL: Duration = Duration::from_millis(250);
 /// A source transaction is split only once it has gone on for this long, or a stop has waited this long for it.
 const SPLIT_AFTER: Duration = Duration::from_secs(3);
