@@ -37,12 +37,14 @@ test-full: lint
 # These two need a running stack, and test the binary that it installed.
 suite suite-full: export TAILRACE_BIN = $(shell $(STACK) tools sh -c 'command -v tailrace')
 
+# Most tests wait for a server more than they compute.
+suite: export RUST_TEST_THREADS ?= 4
 suite:
-	$(STACK) cargo test --workspace --locked
+	$(STACK) cargo test --workspace --locked --no-fail-fast
 	TAILRACE_PG_VERSION=14 $(STACK) test delivery::
 
 suite-full:
-	$(STACK) cargo test --workspace --locked
+	$(STACK) cargo test --workspace --locked --no-fail-fast
 	for version in 14 15 16 17; do TAILRACE_PG_VERSION=$$version $(STACK) test || exit; done
 
 # Loading the data takes longer than a quick test may wait.

@@ -12,4 +12,4 @@ pub use acls::{Acl, acls};
 pub use link::Link;
 pub use reader::{Isolation, Reader};
 pub use topics::{Purpose, ensure_topics};
-pub use writer::{BATCH_BYTES, Refusal, Writer};
+pub use writer::{Refusal, Writer};

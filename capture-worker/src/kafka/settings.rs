@@ -45,12 +45,23 @@ pub fn connection(config: &WorkerConfig) -> ClientConfig {
     settings
 }
 
+/// A number that the spec's `producer` sets.
+pub fn declared(config: &WorkerConfig, key: &str) -> Option<usize> {
+    config.kafka.producer.get(key)?.parse().ok()
+}
+
 pub fn producer(config: &WorkerConfig, batch_bytes: usize) -> ClientConfig {
     let mut settings = connection(config);
     // A batch leaves when it is full or the writer flushes. librdkafka's thread spins for as long as a record has
-    // outstayed its linger behind a request in flight, so the linger must not run out.
-    settings.set("compression.type", "lz4").set("linger.ms", "50000").set("batch.num.messages", "100000");
+    // outstayed its linger behind a request in flight, so the linger is nearly as long as a record may live.
+    let linger = declared(config, "transaction.timeout.ms").unwrap_or(60_000) * 5 / 6;
+    settings.set("compression.type", "lz4").set("linger.ms", linger.to_string()).set("batch.num.messages", "100000");
     for (key, value) in &config.kafka.producer {
+        let key = match key.as_str() {
+            "compression.codec" => "compression.type",
+            "queue.buffering.max.ms" => "linger.ms",
+            other => other,
+        };
         settings.set(key, value);
     }
     // The writer bounds the queue and checks sizes itself, so that one large row can still pass.

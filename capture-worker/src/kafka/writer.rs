@@ -27,8 +27,8 @@ use crate::{
     status::Status,
 };
 
-/// The largest batch, unless a topic proves to take less. It is half of the brokers' default limit.
-pub const BATCH_BYTES: usize = 512 << 10;
+/// The default batch, unless a topic proves to take less. It is half of the brokers' default limit.
+const BATCH_BYTES: usize = 512 << 10;
 const MOST_IN_FLIGHT: usize = 6 << 20;
 /// What the broker counts beside a lone record's key, value and headers.
 const FRAMING: usize = 160;
@@ -62,6 +62,9 @@ pub struct Writer {
     /// Outlives the session, so that the next one sends smaller batches to a topic that refused ours.
     batch_ceiling: Arc<AtomicUsize>,
     batch_bytes: usize,
+    /// Of one record, whatever its topic takes.
+    most_bytes: usize,
+    most_in_flight: usize,
     /// The bytes in flight at which to look for reports next.
     check_at: usize,
     transactional: bool,
@@ -71,8 +74,10 @@ pub struct Writer {
 impl Writer {
     /// Connects, and disturbs no other producer yet.
     pub fn open(link: &Link, status: Arc<Status>, batch_ceiling: Arc<AtomicUsize>) -> Result<Self, Fault> {
-        let declared = link.config.kafka.producer.get("batch.size").and_then(|size| size.parse().ok());
-        let batch_bytes = batch_ceiling.load(Ordering::Relaxed).min(declared.unwrap_or(BATCH_BYTES));
+        let declared = |key| settings::declared(&link.config, key);
+        let most_bytes = declared("message.max.bytes").unwrap_or(usize::MAX);
+        let batch_bytes = declared("batch.size").unwrap_or(BATCH_BYTES).min(most_bytes);
+        let batch_bytes = batch_bytes.min(batch_ceiling.load(Ordering::Relaxed));
         let producer = settings::producer(&link.config, batch_bytes).create_with_context(link.clone());
         Ok(Self {
             link: link.clone(),
@@ -82,6 +87,8 @@ impl Writer {
             journal: Journal::default(),
             batch_ceiling,
             batch_bytes,
+            most_bytes,
+            most_in_flight: declared("queue.buffering.max.kbytes").map_or(MOST_IN_FLIGHT, |kib| kib << 10),
             check_at: 0,
             transactional: link.config.kafka.delivery == Delivery::ExactlyOnce,
             in_transaction: false,
@@ -135,6 +142,7 @@ impl Writer {
             if size > self.batch_bytes {
                 let topic = self.topic(record.topic, Purpose::of(record.compacted))?;
                 let limit = topic.limit.map_or_else(|| topics::size_limit(&self.link, record.topic), Ok)?;
+                let limit = limit.min(self.most_bytes);
                 // A limit that refused a record is read again for the next, in case it was raised.
                 self.topics.insert(record.topic.into(), Topic { limit: (size <= limit).then_some(limit), ..topic });
                 if size > limit {
@@ -180,7 +188,7 @@ impl Writer {
         }
         // Freeing delivered records early keeps their memory in the processor's cache.
         if self.native.in_flight() > self.check_at {
-            self.drain_to(MOST_IN_FLIGHT)?;
+            self.drain_to(self.most_in_flight)?;
             self.check_at = self.native.in_flight() + BATCH_BYTES / 2;
         }
         self.native.produce(topic, record, headers).or_else(|code| {

@@ -22,7 +22,6 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     checkpoint::End,
     fault::{Fault, Trip},
-    kafka::BATCH_BYTES,
     status::Status,
 };
 
@@ -46,7 +45,7 @@ impl Shared {
             config: Arc::new(config),
             directives: watch::Sender::new(directives),
             stop,
-            batch_ceiling: Arc::new(AtomicUsize::new(BATCH_BYTES)),
+            batch_ceiling: Arc::new(AtomicUsize::new(usize::MAX)),
             undecodable: AtomicBool::new(false),
             halted_in: Mutex::default(),
             unspent_answer: Mutex::default(),

@@ -22,7 +22,6 @@ pub fn translate(draft: &mut Draft, prefix: &str, bootstrap: Option<&str>) {
         ("batch.size", "batch.size"),
         ("client.id", "client.id"),
         ("compression.type", "compression.type"),
-        ("linger.ms", "linger.ms"),
         ("max.request.size", "message.max.bytes"),
         ("request.timeout.ms", "request.timeout.ms"),
     ] {
@@ -35,6 +34,7 @@ pub fn translate(draft: &mut Draft, prefix: &str, bootstrap: Option<&str>) {
         "buffer.memory",
         "delivery.timeout.ms",
         "enable.idempotence",
+        "linger.ms",
         "max.block.ms",
         "max.in.flight",
         "retries",

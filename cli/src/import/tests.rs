@@ -159,7 +159,7 @@ fn field_transforms_and_delivery_settings_are_kept() {
          transforms.l.type=io.debezium.transforms.ByLogicalTableRouter\ntransforms.l.key.enforce.uniqueness=false\n\
          transforms.l.topic.regex=(.*)shop(.*)\ntransforms.l.topic.replacement=$1all\n\
          key.converter=org.apache.kafka.connect.storage.StringConverter\nheartbeat.interval.ms=1500\n\
-         snapshot.mode=when_needed\nerrors.tolerance=all\nskipped.operations=none\nproducer.override.linger.ms=5\n\
+         snapshot.mode=when_needed\nerrors.tolerance=all\nskipped.operations=none\nproducer.override.batch.size=5\n\
          topic.creation.default.partitions=6\ntopic.creation.default.replication.factor=-1\n\
          topic.creation.default.cleanup.policy=delete"
     ));
@@ -171,7 +171,7 @@ fn field_transforms_and_delivery_settings_are_kept() {
         ("/onGap", json!("Resnapshot")),
         ("/onBadRecord", json!("DeadLetter")),
         ("/format/keyEncoding", json!("String")),
-        ("/sink/kafka/producer", json!({"linger.ms": "5"})),
+        ("/sink/kafka/producer", json!({"batch.size": "5"})),
         ("/sink/kafka/topics", json!({"partitions": 6, "config": {"cleanup.policy": "delete"}})),
     ] {
         assert_eq!(spec.pointer(pointer), Some(&expected));

@@ -50,7 +50,7 @@ pub struct KafkaSink {
     /// Turns SASL authentication on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sasl: Option<Sasl>,
-    /// Tuning for librdkafka, such as `linger.ms` or `compression.type`. Keys that would weaken a guarantee or name a
+    /// Tuning for librdkafka, such as `batch.size` or `compression.type`. Keys that would weaken a guarantee or name a
     /// file are refused.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "settings")]
     #[schemars(schema_with = "settings_schema")]

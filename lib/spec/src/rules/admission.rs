@@ -12,7 +12,7 @@ pub struct Rule {
 }
 
 /// librdkafka has hundreds of settings and gains more, so the safe ones are listed and the rest refused.
-const PRODUCER_SETTINGS: [&str; 29] = [
+const PRODUCER_SETTINGS: [&str; 28] = [
     "batch.num.messages",
     "batch.size",
     "broker.address.family",
@@ -29,7 +29,6 @@ const PRODUCER_SETTINGS: [&str; 29] = [
     "message.max.bytes",
     "metadata.max.age.ms",
     "queue.buffering.max.kbytes",
-    "queue.buffering.max.messages",
     "queue.buffering.max.ms",
     "reconnect.backoff.max.ms",
     "reconnect.backoff.ms",
