@@ -59,7 +59,7 @@ async fn a_read_has_the_rows_and_columns_of_the_stream_and_follows_a_new_filter(
     let mut rig = Rig::new(sql, spec("id % 2 = 0")).await;
     rig.start();
     if stack::postgres_version() < 15 {
-        return assert!(rig.run().wait().await.failure().contains("15"));
+        return assert!(rig.run().wait().await.failure().contains("which PostgreSQL 14 lacks"));
     }
     rig.settle().await;
     rig.db.execute("UPDATE t SET v = 'new' WHERE id < 5; UPDATE t SET id = id + 1001 WHERE id IN (7, 8)").await;
