@@ -103,7 +103,7 @@ impl<'s> Judge<'s> {
             && head.server.started_at != self.server.started_at
     }
 
-    /// Gives the checkpoint to go on from, its tables, and whether this is the pipeline's first start.
+    /// Gives the checkpoint to go on from, its tables, and whether it knew no table of this cluster before.
     pub async fn conclude(
         &mut self,
         slot: &Slot,
@@ -142,10 +142,11 @@ impl<'s> Judge<'s> {
             status.notice(reason, outcome);
         }
         let Server { system_id, timeline, started_at, .. } = self.server.clone();
+        let new_cluster = head.server.system_id != system_id;
         head.server = ServerRecord { address: config.postgres.to_string(), system_id, timeline, started_at };
         head.slot = SlotRecord { name: config.slot.to_string(), created_at: config.slot_created_at };
         head.end = None;
-        Ok((checkpoint, review, first))
+        Ok((checkpoint, review, new_cluster))
     }
 
     fn evidence<'a>(&'a self, slot: Option<&'a Slot>, survey: &'a Survey) -> Evidence<'a> {

@@ -90,17 +90,17 @@ pub async fn open(shared: &Arc<Shared>, trip: &Trip) -> Result<Opened, Fault> {
             break (source, judge);
         }
     };
-    writer.ensure(&[(&config.checkpoint_topic, Purpose::Checkpoint)])?;
     let (walsender, sql, surveyor) = (source.replication.process_id(), source.sql.clone(), source.surveyor.clone());
     let connected = Sequencer::connect(shared, trip, source);
+    writer.ensure(&[(&config.checkpoint_topic, Purpose::Checkpoint)])?;
     writer.fence()?;
     let slot = slots::read(&sql, &config.slot).await?.filter(|slot| slot.active_pid == Some(walsender));
     let slot = slot.ok_or_else(|| Fault::source("the replication connection ended"))?;
     let stored = ours(Checkpoint::load(&link)?, config)?;
     let survey = surveyor.survey(&sql).await?;
-    let (checkpoint, review, first) = judge.conclude(&slot, stored, &survey).await?;
+    let (checkpoint, review, new_cluster) = judge.conclude(&slot, stored, &survey).await?;
     let mut sequencer = connected.begin(Sink::Kafka(Box::new(writer)), checkpoint, survey)?;
-    sequencer.admit(review, first).await?;
+    sequencer.admit(review, new_cluster).await?;
     Ok(Opened::Streaming(Box::new(sequencer)))
 }
 

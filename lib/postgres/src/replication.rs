@@ -80,9 +80,9 @@ impl Stream {
     /// Waits for a whole message, and takes what else has arrived, up to about `limit` bytes. Safe to cancel.
     pub async fn read(&mut self, limit: usize) -> Result<Batch, Error> {
         loop {
-            // TLS hands over one record at a time.
+            // TLS hands over one record, which is one message, at a time. Tokio's budget would end a batch after 64.
             while self.failure.is_none() && self.connection.input.len() < limit {
-                match self.connection.fill().now_or_never() {
+                match tokio::task::unconstrained(self.connection.fill()).now_or_never() {
                     Some(outcome) => self.failure = outcome.err(),
                     None => break,
                 }

@@ -14,6 +14,8 @@ pub(crate) fn configure(endpoint: &PostgresEndpoint) -> Result<Option<ConnectCon
     }
     let mut builder = SslConnector::builder(SslMethod::tls_client())?;
     builder.set_min_proto_version(Some(SslVersion::TLS1_2))?;
+    // Without it, each record takes two system calls.
+    builder.set_read_ahead(true);
     match &endpoint.tls.ca {
         Some(pem) => {
             // A new store, since the builder's own trusts the system's roots too.

@@ -49,8 +49,9 @@ async fn a_staging_clone_does_not_disturb_production() {
     let mut rig = Rig::new().await;
     rig.spec(json!({"onGap": "Resnapshot"}));
     rig.deliver_first_row().await.stop().await;
+    let without_slot = rig.server.backup().await;
     // The first has the slot, and all that production has delivered.
-    let mut clones = [rig.server.disk_snapshot().await, rig.server.backup().await];
+    let mut clones = [rig.server.disk_snapshot().await, without_slot];
     let mut production = rig.run().await;
     let mut staging = Vec::new();
     for clone in &mut clones {

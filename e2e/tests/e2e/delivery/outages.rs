@@ -93,17 +93,32 @@ async fn huge_transactions_pass_in_bounded_memory_and_on_one_connection() {
     let mut run = rig.run().await;
 
     rig.db.execute(&format!("CREATE TABLE uncaptured AS SELECT generate_series(1, {rows})")).await;
+    // Looking a topic up for the first time has less patience than writing to it.
+    rig.db.execute("UPDATE t SET v = NULL WHERE id = 1").await;
     run.catch_up(&rig.db).await;
     link.black_hole();
     rig.db.execute("DELETE FROM t").await;
     tokio::time::sleep(Duration::from_secs(pause)).await;
     link.restore();
     run.catch_up(&rig.db).await;
-    assert_eq!((run.report().await.unwrap().events, run.restarts().await), (rows.into(), 0));
+    assert_eq!((run.report().await.unwrap().events, run.restarts().await), (u64::from(rows) + 1, 0));
 
     let status = std::fs::read_to_string(format!("/proc/{}/status", run.process.pid())).unwrap();
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB")).unwrap();
     assert!(peak.trim().parse::<u32>().unwrap() < 128 << 10, "{peak} kB");
+}
+
+#[tokio::test]
+async fn a_backlog_of_small_transactions_over_tls_takes_few_commits_to_a_slow_broker() {
+    let mut rig = Rig::new().await;
+    let link = rig.kafka_link();
+    rig.run().await.stop().await;
+    rig.db.execute("DO $$ BEGIN FOR n IN 1..5000 LOOP INSERT INTO t VALUES (n); COMMIT; END LOOP; END $$").await;
+    link.delay(Duration::from_millis(20));
+    let mut run = rig.start();
+    run.catch_up(&rig.db).await;
+    let commits = run.counter("commits").await;
+    assert!(commits < 100, "{commits}");
 }
 
 #[tokio::test]

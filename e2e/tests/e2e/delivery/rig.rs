@@ -37,8 +37,12 @@ impl Run {
 
     /// How often it has rebuilt its stream.
     pub async fn restarts(&self) -> u32 {
+        self.counter("restarts").await
+    }
+
+    pub async fn counter(&self, name: &str) -> u32 {
         let page = self.get("metrics").await.unwrap();
-        let line = page.lines().find(|line| line.starts_with("tailrace_worker_restarts_total")).unwrap();
+        let line = page.lines().find(|line| line.starts_with(&format!("tailrace_worker_{name}_total"))).unwrap();
         line.rsplit(' ').next().unwrap().parse().unwrap()
     }
 
