@@ -38,6 +38,8 @@ impl Link {
         // Summaries would hide the error that caused them, and the group is not ours to use.
         if !matches!(code, Code::AllBrokersDown | Code::GroupAuthorizationFailed | Code::PartitionEOF) {
             tracing::debug!("Kafka: {text}");
+            // Under TLS 1.3 a refused client certificate shows only at the first read, as a broken connection.
+            let code = if text.contains("SSL alert") { Code::SSL } else { code };
             *self.trouble.lock().unwrap_or_else(PoisonError::into_inner) = Some((code, essence(text)));
         }
     }
