@@ -241,7 +241,11 @@ impl Writer {
         }
     }
 
-    fn undelivered(&self, code: Code, topic: &str) -> Fault {
+    fn undelivered(&self, mut code: Code, topic: &str) -> Fault {
+        if code == Code::PurgeQueue && self.in_transaction {
+            // A failed transaction purges its records, and the next transactional call says why it failed.
+            code = self.native.begin_transaction().err().map_or(code, |failure| failure.code);
+        }
         if code != Code::MessageSizeTooLarge {
             return self.link.fault(&format!("Write to topic {topic}"), code);
         }
