@@ -4,6 +4,7 @@ use std::{
         Arc,
         atomic::{AtomicUsize, Ordering},
     },
+    thread,
     time::{Duration, Instant},
 };
 
@@ -32,6 +33,9 @@ const BATCH_BYTES: usize = 512 << 10;
 const MOST_IN_FLIGHT: usize = 6 << 20;
 /// What the broker counts beside a lone record's key, value and headers.
 const FRAMING: usize = 160;
+/// The broker goes on closing a transaction after it has answered. If the next one begins too soon, librdkafka
+/// backs off for 20 ms.
+const CLOSING_TIME: Duration = Duration::from_millis(3);
 const SLICE: Duration = Duration::from_millis(100);
 /// Without progress, status says so after the first of these and the session ends after the second.
 const STALLED: Duration = Duration::from_secs(5);
@@ -69,6 +73,7 @@ pub struct Writer {
     check_at: usize,
     transactional: bool,
     in_transaction: bool,
+    committed: Instant,
 }
 
 impl Writer {
@@ -92,6 +97,7 @@ impl Writer {
             check_at: 0,
             transactional: link.config.kafka.delivery == Delivery::ExactlyOnce,
             in_transaction: false,
+            committed: Instant::now(),
         })
     }
 
@@ -183,6 +189,7 @@ impl Writer {
         headers: impl Iterator<Item = (&'a str, Option<&'a [u8]>)>,
     ) -> Result<(), Fault> {
         if self.transactional && !self.in_transaction {
+            thread::sleep(CLOSING_TIME.saturating_sub(self.committed.elapsed()));
             self.transact("begin a transaction", || self.native.begin_transaction())?;
             self.in_transaction = true;
         }
@@ -213,7 +220,7 @@ impl Writer {
             self.in_transaction = false;
             self.transact("commit a transaction", || self.native.commit_transaction(SLICE))?;
         }
-        self.check_at = 0;
+        (self.check_at, self.committed) = (0, Instant::now());
         self.link.recovered();
         Ok(())
     }
@@ -228,7 +235,7 @@ impl Writer {
             match self.native.in_flight() {
                 left if left <= in_flight => return Ok(()),
                 left if left < before => (progress, before) = (Instant::now(), left),
-                _ => self.endure("deliver", progress)?,
+                _ => self.endure("write", progress)?,
             }
             // Full batches leave by themselves, and a flush spins while one is ahead of it. So give them time first.
             let flush = (progress.elapsed() / 16).clamp(Duration::from_millis(1), SLICE / 8);
@@ -268,14 +275,16 @@ impl Writer {
     }
 
     fn endure(&self, action: &str, since: Instant) -> Result<(), Fault> {
-        self.link.trip.check()?;
-        if since.elapsed() > STALLED {
-            let fault = self.link.fault(action, Code::OperationTimedOut);
-            if since.elapsed() > HOPELESS {
-                return Err(fault);
-            }
-            self.status.set(State::Retrying(fault.problem));
+        let tripped = self.link.trip.check();
+        if since.elapsed() <= STALLED {
+            return tripped;
         }
+        // Kafka stays the cause when the guard then ends the stream, or status would blame the database.
+        let fault = self.link.fault(action, Code::OperationTimedOut);
+        if tripped.is_err() || since.elapsed() > HOPELESS {
+            return Err(fault);
+        }
+        self.status.set(State::Retrying(fault.problem));
         Ok(())
     }
 }
