@@ -25,6 +25,10 @@ async fn a_restored_copy_is_told_from_a_crash_even_with_its_slot_and_more_wal() 
     let mut rig = Rig::new().await;
     let link = rig.database_link();
     rig.deliver_first_row().await.stop().await;
+    // Before PostgreSQL 17 the slot on disk may be further back, and the copy would send the first row again.
+    let save = "SELECT pg_replication_slot_advance(slot_name, confirmed_flush_lsn) FROM pg_replication_slots";
+    rig.db.wait_until("SELECT NOT active FROM pg_replication_slots").await;
+    rig.db.execute(&format!("{save}; CHECKPOINT")).await;
     let mut copy = rig.server.disk_snapshot().await;
 
     let mut run = rig.run().await;
