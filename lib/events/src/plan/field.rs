@@ -56,8 +56,8 @@ impl Field {
             let mask = table.mask.get(&column.name).map(|mask| Mask::new(mask, settings)).transpose()?;
             let form = if mask.is_some() { Form::Text(None) } else { Form::choose(&facts.pg_type, format) };
             let name = published_name(inputs, table.rename.get(&column.name).unwrap_or(&column.name));
-            let mut field =
-                Self { mask, placeholder: format.toast_placeholder.clone(), ..Self::new(index, &name, form) };
+            let placeholder = form.placeholder(&format.toast_placeholder);
+            let mut field = Self { mask, placeholder, ..Self::new(index, &name, form) };
             let is_key = match &table.outbox {
                 Some(outbox) => outbox.key_column == column.name && facts.not_null,
                 // A `key` may add a nullable column to a unique set.

@@ -91,6 +91,7 @@ fn cases() -> Vec<(Json, PgType, &'static str, Result<Json, &'static str>)> {
             Ok(json!({"x": 1.5, "y": -2.0, "wkb": "AQEAAAAAAAAAAAD4PwAAAAAAAADA", "srid": null})),
         ),
         (typed(), plain(TEXT), "?", Ok(json!("__debezium_unavailable_value"))),
+        (json!({"toastPlaceholder": "ab"}), extension("hstore"), "?", Ok(json!(r#"{"ab":"ab"}"#))),
         (json!({"toastPlaceholder": "ab"}), array(plain(21), 1), "?", Ok(json!([97, 98]))),
         (typed(), array(plain(2950), 1), "?", Ok(json!(["b68a35a7-17ad-35b3-af2a-ae46edb4545a"]))),
     ]

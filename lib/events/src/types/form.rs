@@ -109,6 +109,14 @@ impl Form {
         Ok(())
     }
 
+    /// The text that stands for an unchanged value. An `hstore` in JSON stays an object, as in Debezium.
+    pub fn placeholder(&self, text: &str) -> String {
+        match self {
+            Self::Hstore { as_map: false } => serde_json::json!({ text: text }).to_string(),
+            _ => text.into(),
+        }
+    }
+
     /// Writes the value as a header or a `String` key has it.
     pub fn write_bare(&self, out: &mut Vec<u8>, text: &[u8], scratch: &mut Scratch) -> Result<(), Unfit> {
         match self {
