@@ -1,5 +1,6 @@
 //! Everything about a table's records that can be decided before its rows arrive.
 
+mod digest;
 mod expression;
 mod expression_reads;
 mod field;
@@ -13,6 +14,7 @@ mod topic;
 
 use std::collections::BTreeMap;
 
+pub use digest::RowDigest;
 pub use expression::check_expression;
 pub(crate) use expression::{Expression, Subject};
 pub(crate) use field::{Field, Row};
@@ -20,7 +22,7 @@ pub(crate) use key::KeyPlan;
 pub use key_choice::{Keys, choose_key};
 pub(crate) use layout::{FlatLayout, Layout};
 pub(crate) use outbox::OutboxPlan;
-pub use read_back::{ReadBack, RowDigest};
+pub use read_back::ReadBack;
 use tailrace_spec::{Encoding, Format, SubjectNameStrategy, Table, TableName, runtime::Secret};
 pub(crate) use topic::is_valid_topic;
 pub use topic::{check_topics, topic_name};

@@ -1,10 +1,13 @@
 //! Reads a table's records back from its topic, to compare them with the table.
 
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 use tailrace_spec::{Encoding, KeyEncoding};
 
-use super::{FlatLayout, Layout, TablePlan};
+use super::{
+    FlatLayout, Layout, TablePlan,
+    digest::{Digested, RowDigest, hash_name, hash_text},
+};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ReadBack {
@@ -20,8 +23,26 @@ pub enum ReadBack {
     Unreadable,
 }
 
-/// The hash of each field's name and of its value, sorted, without the null fields.
-pub type RowDigest = Vec<(u32, u64)>;
+#[derive(Deserialize)]
+struct Envelope {
+    op: char,
+    before: Option<Digested>,
+    after: Option<Digested>,
+}
+
+impl Envelope {
+    fn of_flat(flat: &FlatLayout, Digested(mut row): Digested) -> Self {
+        let deleted = flat.rewrite && row.contains(&(hash_name(FlatLayout::DELETED), hash_text("true")));
+        let added = flat.fields.iter().map(|added| added.name.as_str());
+        for name in added.chain(flat.rewrite.then_some(FlatLayout::DELETED)).map(hash_name) {
+            row.retain(|field| field.0 != name);
+        }
+        match deleted {
+            true => Self { op: 'd', before: Some(Digested(row)), after: None },
+            false => Self { op: 'c', before: None, after: Some(Digested(row)) },
+        }
+    }
+}
 
 impl TablePlan {
     pub fn read_back(&self, key: Option<&[u8]>, value: Option<&[u8]>) -> ReadBack {
@@ -29,28 +50,17 @@ impl TablePlan {
             return ReadBack::Truncate;
         }
         let Some(value) = value else { return ReadBack::Delete { before: None } };
-        let Some(value) = self.decode(value, self.encoding) else { return ReadBack::Unreadable };
-        let (op, before, after) = match &self.layout {
-            Layout::Debezium => {
-                (value["op"].as_str(), digest(&value["before"], |_| true), digest(&value["after"], |_| true))
-            }
-            Layout::Flat(flat) => {
-                let is_added = |name: &str| {
-                    flat.rewrite && name == FlatLayout::DELETED || flat.fields.iter().any(|added| added.name == name)
-                };
-                let row = digest(&value, |name| !is_added(name));
-                if flat.rewrite && value[FlatLayout::DELETED] == "true" {
-                    (Some("d"), row, None)
-                } else {
-                    (Some("c"), None, row)
-                }
-            }
-            Layout::Outbox(_) => return ReadBack::Unreadable,
+        let event = match &self.layout {
+            Layout::Debezium => self.decode(value, self.encoding),
+            Layout::Flat(flat) => self.decode(value, self.encoding).map(|row| Envelope::of_flat(flat, row)),
+            Layout::Outbox(_) => None,
         };
+        let Some(Envelope { op, before, after }) = event else { return ReadBack::Unreadable };
+        let [before, after] = [before, after].map(|row| row.map(|Digested(row)| row));
         match (op, after) {
-            (Some("t"), _) => ReadBack::Truncate,
-            (Some("d"), _) => ReadBack::Delete { before },
-            (Some("c" | "r" | "u"), Some(after)) => ReadBack::Row { before, after },
+            ('t', _) => ReadBack::Truncate,
+            ('d', _) => ReadBack::Delete { before },
+            ('c' | 'r' | 'u', Some(after)) => ReadBack::Row { before, after },
             _ => ReadBack::Unreadable,
         }
     }
@@ -79,52 +89,15 @@ impl TablePlan {
         self.decode(key, encoding)
     }
 
-    fn decode(&self, bytes: &[u8], encoding: Encoding) -> Option<Value> {
+    fn decode<T: DeserializeOwned>(&self, bytes: &[u8], encoding: Encoding) -> Option<T> {
         #[derive(Deserialize)]
-        struct WithSchema {
-            payload: Value,
+        struct WithSchema<T> {
+            payload: T,
         }
         match encoding {
             Encoding::Json => serde_json::from_slice(bytes).ok(),
             Encoding::JsonWithSchema => serde_json::from_slice(bytes).ok().map(|WithSchema { payload }| payload),
-            Encoding::Avro => self.avro_schemas.read(bytes),
+            Encoding::Avro => T::deserialize(&self.avro_schemas.read(bytes)?).ok(),
         }
     }
-}
-
-fn digest(row: &Value, keep: impl Fn(&str) -> bool) -> Option<RowDigest> {
-    let fields = row.as_object()?.iter().filter(|(name, value)| !value.is_null() && keep(name));
-    let mut digest: RowDigest = fields.map(|(name, value)| (hash_name(name), hash_value(value))).collect();
-    digest.sort_unstable();
-    Some(digest)
-}
-
-fn hash_name(name: &str) -> u32 {
-    hash(b'n', name.as_bytes()) as u32
-}
-
-/// The order of an object's fields does not count.
-fn hash_value(value: &Value) -> u64 {
-    let pair = |first: u64, second: u64| hash(b'p', [first.to_le_bytes(), second.to_le_bytes()].as_flattened());
-    match value {
-        Value::Null => 0,
-        Value::Bool(value) => hash(b'b', &[u8::from(*value)]),
-        Value::Number(number) => match number.as_i64() {
-            Some(integer) => hash(b'i', &integer.to_le_bytes()),
-            None => hash(b'f', &number.as_f64().unwrap_or_default().to_le_bytes()),
-        },
-        Value::String(text) => hash(b's', text.as_bytes()),
-        Value::Array(members) => members.iter().map(hash_value).fold(1, pair),
-        Value::Object(fields) => fields
-            .iter()
-            .map(|(name, value)| pair(hash(b'n', name.as_bytes()), hash_value(value)))
-            .fold(2, u64::wrapping_add),
-    }
-}
-
-/// FNV-1a, with the high bits folded down.
-fn hash(tag: u8, bytes: &[u8]) -> u64 {
-    let step = |hash: u64, byte: &u8| (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3);
-    let hash = bytes.iter().fold(step(0xcbf2_9ce4_8422_2325, &tag), step);
-    hash ^ hash >> 32
 }
