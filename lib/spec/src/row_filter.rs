@@ -26,6 +26,9 @@ pub enum NotOneExpression {
     Stray(char),
 }
 
+/// Reserved words that read the clock, as `now()` does.
+const CLOCKS: [&str; 5] = ["current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"];
+
 pub fn check(filter: &str) -> Result<(), NotOneExpression> {
     identifiers(filter).map(drop)
 }
@@ -33,6 +36,21 @@ pub fn check(filter: &str) -> Result<(), NotOneExpression> {
 /// The names that may be columns, as the catalog would spell them. Keywords are among them, so match them against the
 /// table's columns. Names of functions and of cast types are left out.
 pub fn identifiers(filter: &str) -> Result<Vec<String>, NotOneExpression> {
+    names(filter).map(|names| names.plain)
+}
+
+/// The names that may be functions. Keywords are among them.
+pub fn calls(filter: &str) -> Vec<String> {
+    names(filter).map(|names| names.called).unwrap_or_default()
+}
+
+#[derive(Default)]
+struct Names {
+    plain: Vec<String>,
+    called: Vec<String>,
+}
+
+fn names(filter: &str) -> Result<Names, NotOneExpression> {
     use NotOneExpression::*;
     if filter.chars().count() > limits::EXPRESSION {
         return Err(TooLong);
@@ -40,7 +58,7 @@ pub fn identifiers(filter: &str) -> Result<Vec<String>, NotOneExpression> {
     if filter.contains('\0') {
         return Err(Stray('\0'));
     }
-    let (mut names, mut open, mut after_cast) = (Vec::new(), Vec::new(), false);
+    let (mut names, mut open, mut after_cast) = (Names::default(), Vec::new(), false);
     let mut rest = filter.trim_ascii();
     while let Some(c) = rest.chars().next() {
         let mut name = None;
@@ -74,7 +92,11 @@ pub fn identifiers(filter: &str) -> Result<Vec<String>, NotOneExpression> {
         };
         let (token, tail) = rest.split_at(length);
         rest = tail.trim_ascii_start();
-        names.extend(name.filter(|_| !after_cast && !rest.starts_with(['(', '\''])));
+        match name.filter(|_| !after_cast && !rest.starts_with('\'')) {
+            Some(_) if CLOCKS.iter().any(|clock| token.eq_ignore_ascii_case(clock)) => names.called.push("now".into()),
+            Some(name) if rest.starts_with('(') => names.called.push(name),
+            name => names.plain.extend(name),
+        }
         after_cast = token == "::";
     }
     match (filter.trim_ascii().is_empty(), open.is_empty()) {
@@ -125,6 +147,11 @@ mod tests {
         ] {
             assert_eq!(identifiers(filter).unwrap(), expected, "{filter}");
         }
+    }
+
+    #[test]
+    fn lists_the_functions_of_an_expression() {
+        assert_eq!(calls("Lower (v) = v::varchar(9) OR at > CURRENT_DATE OR \"localtime\""), ["lower", "now"]);
     }
 
     #[test]

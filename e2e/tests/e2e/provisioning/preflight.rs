@@ -36,6 +36,8 @@ async fn refuses_before_any_ddl_what_would_break_writes_or_halt_the_worker() {
         ),
         (json!({"name": "t", "columns": ["id", "w"]}), from_15(ColumnMissing, "Column w of public.t")),
         (json!({"name": "t", "where": "w = 1"}), from_15(InvalidRowFilter, "column \"w\" does not exist")),
+        (json!({"name": "t", "where": "id > random()"}), from_15(InvalidRowFilter, "random() is not a built-in")),
+        (json!({"name": "t", "where": "current_date > 'epoch'"}), from_15(InvalidRowFilter, "now() is not a built-in")),
         (json!({"name": "t", "where": "id + 1"}), from_15(InvalidRowFilter, "boolean")),
         (json!({"name": "t", "where": "true), TABLE keyless WHERE (true"}), from_15(InvalidRowFilter, "unbalanced")),
         (json!({"name": "missing"}), (TableMissing, "public.missing does not exist")),

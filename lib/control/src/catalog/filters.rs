@@ -38,10 +38,14 @@ pub(crate) async fn check_filters(
     if tables.is_empty() {
         return Ok(checks);
     }
-    let types = type_names(db, tables).await?;
+    let (types, barred) = tokio::try_join!(type_names(db, tables), barred_functions(db, tables))?;
     let mut probes: HashMap<String, Vec<u32>> = HashMap::new();
     for &(table, filter, published) in tables {
-        match probe(table, filter, published, &types) {
+        let probe = match row_filter::calls(filter).into_iter().find(|name| barred.contains(name)) {
+            Some(name) => Err(format!("{name}() is not a built-in immutable function, so use `filter` or a constant")),
+            None => probe(table, filter, published, &types),
+        };
+        match probe {
             Ok(sql) => probes.entry(sql).or_default().push(table.oid),
             Err(objection) => drop(checks.insert(table.oid, FilterCheck::Invalid(objection))),
         }
@@ -51,6 +55,22 @@ pub(crate) async fn check_filters(
         checks.extend(oids.iter().map(|oid| (*oid, answer.clone())));
     }
     Ok(checks)
+}
+
+/// The called names under which no function may be in a publication's filter. The planner accepts those.
+async fn barred_functions(db: &Database, tables: &[(&Relation, &str, Option<&Shape>)]) -> Result<Vec<String>, Problem> {
+    #[derive(Deserialize)]
+    struct Barred {
+        name: String,
+    }
+    // A type's name before a parenthesis is a cast, and a keyword is syntax.
+    const QUERY: &str = "SELECT proname AS name FROM pg_proc WHERE proname = ANY($1::name[])
+            AND proname NOT IN (SELECT typname FROM pg_type WHERE oid < 16384)
+            AND proname::text NOT IN (SELECT word FROM pg_get_keywords() WHERE catcode <> 'U')
+        GROUP BY proname HAVING NOT bool_or(provolatile = 'i' AND oid < 16384)";
+    let names = BTreeSet::from_iter(tables.iter().flat_map(|(_, filter, _)| row_filter::calls(filter)));
+    let barred: Vec<Barred> = db.select(QUERY, &[(&Vec::from_iter(names), Type::TEXT_ARRAY)]).await?;
+    Ok(barred.into_iter().map(|barred| barred.name).collect())
 }
 
 type TypeNames = HashMap<(u32, i32), String>;
