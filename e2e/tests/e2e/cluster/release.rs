@@ -62,6 +62,21 @@ async fn an_upgrade_restarts_one_worker_at_a_time_and_a_handover_restarts_none()
     assert_eq!(f.workers().await, workers);
     assert!(f.events("Streaming").await.len() <= announced + 1, "the new leader announced old news");
 
+    // A leader that hangs loses the Lease, and steps down once it wakes.
+    f.ns.kubectl(&["rollout", "status", "deployment/tailrace", "--timeout=120s"]).await.success();
+    let hung = leader(&f.ns).await;
+    f.ns.signal_pod(&hung, Signal::Stop).await;
+    f.patch(&cdc(&pipelines[0]), json!({"spec": {"alerts": {"lagTime": "7m"}}})).await;
+    f.ready(&pipelines[0]).await;
+    assert_ne!(leader(&f.ns).await, hung);
+    f.ns.signal_pod(&hung, Signal::Cont).await;
+    eventually("the old leader to end", async || {
+        ensure!(f.ns.try_get(&format!("pod/{hung}")).await?["status"]["containerStatuses"][0]["restartCount"] != 0);
+        Ok(())
+    })
+    .await;
+    assert_eq!(f.workers().await, workers);
+
     install(&f.ns, &format!("{values},log.format=Json")).await;
     let mut most_at_once = 0;
     eventually("every worker to be replaced", async || {

@@ -53,6 +53,37 @@ async fn every_secret_rotates_with_no_lost_event() {
 }
 
 #[tokio::test]
+async fn a_dbas_role_and_publication_need_no_admin_and_their_secrets_rotate() {
+    let f = Fixture::new().await;
+    f.db.execute(
+        "CREATE ROLE cdc LOGIN REPLICATION PASSWORD 'one'; GRANT SELECT ON t TO cdc;
+         CREATE PUBLICATION theirs FOR TABLE t WITH (publish_via_partition_root)",
+    )
+    .await;
+    let m = f.manifest().database_url(&f.db.url_as("cdc", "one")).secret("ca", json!({"ca.crt": certificates::ca()}));
+    let login = format!("{}-db", m.name());
+    let tls = json!({"caSecretRef": {"name": "ca"}});
+    let source = json!({"secretRef": null, "replicationSecretRef": {"name": login}, "tls": tls});
+    let m = m.spec(json!({"source": {"postgres": source}, "publication": {"name": "theirs", "adopt": true}}));
+    f.start(&m).await;
+    f.assert_flowing(&m, 1).await;
+    let mut worker = f.next_worker("").await;
+
+    f.db.execute("ALTER ROLE cdc PASSWORD 'two'").await;
+    let both = format!("{}\n{}", certificates::other_ca(), certificates::ca());
+    for (secret, data) in [(login.as_str(), json!({"uri": f.db.url_as("cdc", "two")})), ("ca", json!({"ca.crt": both}))]
+    {
+        f.patch(&format!("secret/{secret}"), json!({"stringData": data})).await;
+        f.write().await;
+        worker = f.next_worker(&worker).await;
+        f.assert_flowing(&m, 1).await;
+    }
+    f.ready(&m).await;
+    f.delete(&cdc(&m)).await;
+    assert_eq!(provisioned(&f.db).await, ["publication"]);
+}
+
+#[tokio::test]
 async fn a_secret_that_leads_to_another_database_is_followed_only_on_request() {
     let f = Fixture::new().await;
     let elsewhere = Postgres::start().await;
