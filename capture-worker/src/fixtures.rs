@@ -72,6 +72,17 @@ pub fn member(name: &str) -> Member {
 
 pub fn record(name: &str) -> TableRecord {
     let Member { name, top: declared_as, membership, shape } = member(name);
-    let (protected, dropped_by, backfill) = (Vec::new(), None, None);
-    TableRecord { name, declared_as, membership, published: 0, output: 0, shape, protected, dropped_by, backfill }
+    let (protected, former_keys, dropped_by, backfill) = (Vec::new(), Vec::new(), None, None);
+    TableRecord {
+        name,
+        declared_as,
+        membership,
+        published: 0,
+        output: 0,
+        shape,
+        protected,
+        former_keys,
+        dropped_by,
+        backfill,
+    }
 }

@@ -1,11 +1,13 @@
 //! Cuts a keyed table into chunks of a steady size, reads them, and emits what the stream has not overtaken.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 use tailrace_events::{Op, Value, copy};
 use tailrace_postgres::quote;
 
 use super::{
-    Hitch, Target, outbox,
+    Hitch, Pool, Target, outbox,
     ranges::{self, SLOTS_PER_PAGE, Span},
     reads::{count_lines, lines},
     window::Window,
@@ -18,7 +20,7 @@ use crate::{
 };
 
 /// All the chunks that are out at one time aim at this much.
-const BYTES_OUT: u64 = 5 << 20;
+const BYTES_OUT: u64 = 4 << 20;
 /// Keeps a chunk short even where a filter lets nothing through.
 const MOST_PAGES: u64 = 4096;
 
@@ -49,6 +51,7 @@ pub struct Chunk {
 
 pub struct Chunks {
     pub window: Window,
+    pool: Arc<Pool>,
     /// In tuple slots, or in rows.
     width: u64,
     unissued: Vec<Span>,
@@ -66,6 +69,7 @@ impl Chunks {
         let snapshot = &target.pool.config.snapshot;
         Self {
             window: Window::default(),
+            pool: target.pool.clone(),
             width: 0,
             unissued: Vec::new(),
             after: None,
@@ -159,13 +163,22 @@ impl Chunks {
             }
         }
         self.window.retire(id);
-        let Some(backfill) = out.checkpoint.backfill_mut(table.relation.oid) else { return Ok(()) };
-        backfill.rows += count;
-        match (range, &mut backfill.step) {
+        if let Some(backfill) = out.checkpoint.backfill_mut(table.relation.oid) {
+            backfill.rows += count;
+            self.record(range, count, &values, table, &mut backfill.step);
+            out.touch();
+        }
+        self.pool.recycle(rows);
+        Ok(())
+    }
+
+    /// Moves `step` past a chunk of `count` rows.
+    fn record(&mut self, range: Range, count: u64, last_row: &[Value], table: &Planned, step: &mut Step) {
+        match (range, step) {
             (Range::Pages(span), Step::Pages { left, .. }) => ranges::remove(left, span),
             (Range::Keys { limit, .. }, _) if count < limit => self.keys_ended = true,
             (_, step) => {
-                let text = |&at: &usize| match values[at] {
+                let text = |&at: &usize| match last_row[at] {
                     Value::Text(text) => String::from_utf8_lossy(text).into_owned(),
                     _ => String::new(),
                 };
@@ -176,8 +189,6 @@ impl Chunks {
                     Step::Keys { after: self.after.clone().filter(|_| !table.plan.key_columns().iter().any(masked)) };
             }
         }
-        out.touch();
-        Ok(())
     }
 }
 
@@ -203,7 +214,7 @@ impl Order {
             }
         };
         connection.send_query(&format!("{path} {query}")).await?;
-        let mut rows = Vec::new();
+        let mut rows = target.pool.buffer();
         let whole = connection.copy_out(&mut Vec::new(), &mut rows, self.most_bytes).await?;
         if whole {
             target.pool.give_back(connection);

@@ -141,7 +141,7 @@ impl Job {
                 }
                 Ok(Outcome::Going)
             }
-            Progress::Settled(layout) => Ok(self.settle(&layout, out, share)),
+            Progress::Settled(layout) => self.settle(&layout, out, share),
             Progress::Chunk(chunk) => self.chunk(*chunk, out, share).await,
             Progress::Part(part) => {
                 if let Part::Layout(layout) = &part {
@@ -194,7 +194,7 @@ impl Job {
         };
         self.table = Some(table);
         if backfill.step == Step::Sweep {
-            return Ok(self.sweep(out));
+            return self.sweep(out);
         }
         self.spawn(|target, mailbox| async move {
             let report = |cause, snapshot| mailbox.post(Ok((Lsn(0), Progress::Waiting(cause, snapshot))));
@@ -214,10 +214,10 @@ impl Job {
         self.estimated_rows = layout.estimated_rows;
     }
 
-    fn settle(&mut self, layout: &Layout, out: &mut Emitter, share: usize) -> Outcome {
+    fn settle(&mut self, layout: &Layout, out: &mut Emitter, share: usize) -> Result<Outcome, Fault> {
         // A rewrite that was recorded since the measurement would not start this read again.
         if !layout.shape.keeps_files_of(&out.checkpoint.tables()[&self.target.oid].shape) {
-            return Outcome::Hitch(Hitch::changed());
+            return Ok(Outcome::Hitch(Hitch::changed()));
         }
         self.start_reading(layout, out);
         if let (Method::Chunks(chunks), Some(backfill)) =
@@ -246,7 +246,7 @@ impl Job {
             replan(table, &chunk.layout.relation, out).await?;
             chunks.emit(chunk, range, table, out).await?;
         }
-        Ok(self.carry_on(out, share))
+        self.carry_on(out, share)
     }
 
     fn order_chunks(&mut self, out: &Emitter, share: usize) {
@@ -260,34 +260,36 @@ impl Job {
         }
     }
 
-    fn carry_on(&mut self, out: &mut Emitter, share: usize) -> Outcome {
+    fn carry_on(&mut self, out: &mut Emitter, share: usize) -> Result<Outcome, Fault> {
         self.order_chunks(out, share);
         match (&self.method, out.checkpoint.backfill(self.target.oid)) {
-            (Method::Chunks(chunks), Some(backfill)) if !chunks.is_done(&backfill.step) => Outcome::Going,
+            (Method::Chunks(chunks), Some(backfill)) if !chunks.is_done(&backfill.step) => Ok(Outcome::Going),
             _ => self.sweep(out),
         }
     }
 
-    fn sweep(&mut self, out: &mut Emitter) -> Outcome {
+    fn sweep(&mut self, out: &mut Emitter) -> Result<Outcome, Fault> {
         self.method = Method::None;
         let kafka = out.sink.kafka().is_some();
         let (Some(table), Some(backfill)) = (self.table.take(), out.checkpoint.backfill_mut(self.target.oid)) else {
-            return Outcome::Done;
+            return Ok(Outcome::Done);
         };
         // Under a filter, a key may lack a new record though its row exists.
         let sound = self.streams_deletes && backfill.filter.is_none() && table.entry.filter.is_none();
         let Some(topic) = table.plan.topic().filter(|_| kafka && backfill.sweep && sound).map(str::to_owned) else {
-            return Outcome::Done;
+            return Ok(Outcome::Done);
         };
         backfill.step = Step::Sweep;
         let (began, mailbox) = (backfill.began, self.mailbox.clone());
         let link = Link::new(out.config.clone(), self.trip.clone());
+        // The scan must find every record from before the read.
+        out.commit()?;
         out.touch();
         thread::spawn(move || {
             let swept = Sweep::scan(&link, table, topic, began).map(|sweep| (Lsn(0), Progress::Swept(Box::new(sweep))));
             _ = mailbox.sender.blocking_send(mailbox.news(swept.map_err(Hitch::from)));
         });
-        Outcome::Going
+        Ok(Outcome::Going)
     }
 }
 

@@ -19,6 +19,7 @@ mod pool;
 mod ranges;
 mod reads;
 mod sweep;
+mod watermarks;
 mod whole;
 mod window;
 

@@ -10,13 +10,20 @@ use tailrace_postgres::{
 use tailrace_spec::runtime::WorkerConfig;
 use tokio::time::{Instant, sleep_until};
 
+use super::watermarks::Watermarks;
+
 /// Something in between may have dropped a connection that was idle for longer.
 const LONGEST_IDLE: Duration = Duration::from_secs(30);
+/// Only a huge row takes more.
+const LARGEST_BUFFER: usize = 8 << 20;
 
-/// The connections that read tables, and the rate limit that they share.
+/// The connections that read tables, and the rate limit and watermarks that they share.
 pub struct Pool {
     pub config: Arc<WorkerConfig>,
+    pub watermarks: Watermarks,
     idle: Mutex<Vec<(Connection, Instant)>>,
+    /// Chunks' buffers are used again, since the allocator would keep a freed one for each thread.
+    buffers: Mutex<Vec<Vec<u8>>>,
     /// When the rows read so far are paid for.
     paid_at: Mutex<Instant>,
 }
@@ -27,7 +34,13 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Pool {
     pub fn new(config: Arc<WorkerConfig>) -> Self {
-        Self { config, idle: Mutex::default(), paid_at: Mutex::new(Instant::now()) }
+        Self {
+            config,
+            watermarks: Watermarks::default(),
+            idle: Mutex::default(),
+            buffers: Mutex::default(),
+            paid_at: Mutex::new(Instant::now()),
+        }
     }
 
     pub async fn take(&self) -> Result<Connection, Error> {
@@ -44,8 +57,19 @@ impl Pool {
         lock(&self.idle).push((connection, Instant::now()));
     }
 
+    pub fn buffer(&self) -> Vec<u8> {
+        lock(&self.buffers).pop().unwrap_or_default()
+    }
+
+    pub fn recycle(&self, mut buffer: Vec<u8>) {
+        buffer.clear();
+        buffer.shrink_to(LARGEST_BUFFER);
+        lock(&self.buffers).push(buffer);
+    }
+
     pub fn close(&self) {
         lock(&self.idle).clear();
+        lock(&self.buffers).clear();
     }
 
     /// Waits until the rate limit allows `rows` more.

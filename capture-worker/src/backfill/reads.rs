@@ -74,7 +74,13 @@ impl Target {
         let mut connection = self.pool.take().await?;
         let layout = Layout::peek(&mut connection, &self.pool.config.publication, self.oid).await?;
         self.pool.give_back(connection);
-        layout.ok_or_else(Hitch::changed)
+        self.found(layout)
+    }
+
+    fn found(&self, layout: Option<Layout>) -> Result<Layout, Hitch> {
+        let mut layout = layout.ok_or_else(Hitch::changed)?;
+        layout.watermark = self.pool.watermarks.lowest(&layout.visibility, layout.watermark);
+        Ok(layout)
     }
 
     /// Opens the transaction of a read. A table that left the publication has lost its row filter too, and one that
@@ -84,7 +90,7 @@ impl Target {
         let layout = Layout::lock(&mut connection, &self.pool.config.publication, self.oid).await?;
         let unmoved = |layout: &Layout| !self.in_place || layout.shape.keeps_files_of(&self.shape);
         let layout = layout.filter(|layout| layout.entry == self.entry && unmoved(layout));
-        Ok((connection, layout.ok_or_else(Hitch::changed)?))
+        Ok((connection, self.found(layout)?))
     }
 
     pub async fn measure(&self) -> Result<Layout, Hitch> {

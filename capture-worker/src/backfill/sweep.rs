@@ -48,8 +48,8 @@ struct History {
 impl Sweep {
     /// Reads the whole topic, beside the stream.
     pub fn scan(link: &Link, table: Planned, topic: String, began: Position) -> Result<Self, Fault> {
-        let reader = Reader::open(link, Isolation::Committed)?;
-        let (extents, mut records) = (reader.extents(&topic)?, Spill::default());
+        let (reader, tail) = (Reader::open(link, Isolation::Committed)?, Reader::open(link, Isolation::Uncommitted)?);
+        let (extents, mut records) = (reader.extents_level_with(&tail, &topic)?, Spill::default());
         // Records are numbered as they are read. For each partition, this has its last truncate.
         let (mut truncated, mut record_number) = (vec![0; extents.len()], 0);
         for (partition, extent) in extents.iter().enumerate() {
@@ -78,6 +78,7 @@ impl Sweep {
                 )?)
             })?;
         }
+        drop(reader);
         let (mut suspects, mut any) = (Spill::default(), false);
         for keys in records.fold(History::take) {
             for (key, _) in keys?.iter().filter(|(_, key)| key.has_vanished(&truncated)) {
@@ -85,8 +86,7 @@ impl Sweep {
                 any = true;
             }
         }
-        let (tail, next_offsets) =
-            (Reader::open(link, Isolation::Uncommitted)?, extents.iter().map(|e| e.end).collect());
+        let next_offsets = extents.iter().map(|extent| extent.end).collect();
         let mut sweep = Self { table, topic, began, tail, next_offsets, suspects, any };
         sweep.catch_up()?;
         Ok(sweep)

@@ -1,4 +1,4 @@
-use tailrace_postgres::Client;
+use tailrace_postgres::{Client, Visibility};
 use tailrace_spec::{TableName, runtime::Lsn};
 use tokio_postgres::types::Type;
 
@@ -14,6 +14,18 @@ pub async fn flushed(sql: &Client) -> Result<Lsn, Fault> {
     position(sql, "SELECT pg_current_wal_flush_lsn()::text").await
 }
 
+/// A snapshot, and a position past every commit that it sees.
+pub async fn snapshot(sql: &Client) -> Result<(Visibility, Lsn), Fault> {
+    let row = sql.query_typed_one("SELECT pg_current_snapshot()::text, pg_current_wal_insert_lsn()::text", &[]).await?;
+    let text = |column: usize| row.get::<_, &str>(column);
+    Ok((text(0).parse().map_err(Fault::source)?, text(1).parse().map_err(Fault::source)?))
+}
+
+/// An empty transaction gets the WAL flushed within `wal_writer_delay`, and shows in no stream.
+pub async fn prompt_flush(sql: &Client) -> Result<(), Fault> {
+    Ok(sql.batch_execute("SELECT pg_current_xact_id()").await?)
+}
+
 async fn position(sql: &Client, query: &str) -> Result<Lsn, Fault> {
     sql.query_typed_one(query, &[]).await?.get::<_, &str>(0).parse().map_err(Fault::source)
 }
@@ -23,6 +35,13 @@ pub async fn column_names(sql: &Client, oid: u32) -> Result<Vec<(i16, String)>, 
     const SQL: &str = "SELECT attnum, attname::text FROM pg_attribute
         WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY 1";
     Ok(sql.query_typed(SQL, &[(&oid, Type::OID)]).await?.iter().map(|row| (row.get(0), row.get(1))).collect())
+}
+
+/// The names of the primary key's columns, in order.
+pub async fn primary_key(sql: &Client, oid: u32) -> Result<Vec<String>, Fault> {
+    const SQL: &str = "SELECT attname::text FROM pg_constraint, unnest(conkey) WITH ORDINALITY k(attnum, place)
+        JOIN pg_attribute a ON attrelid = $1 AND a.attnum = k.attnum WHERE conrelid = $1 AND contype = 'p' ORDER BY place";
+    Ok(sql.query_typed(SQL, &[(&oid, Type::OID)]).await?.iter().map(|row| row.get(0)).collect())
 }
 
 /// Whether the statistics, which a major upgrade resets, show a write to any of the tables.

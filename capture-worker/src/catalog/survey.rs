@@ -50,6 +50,8 @@ pub struct Details {
     pub strays: HashMap<u32, Stray>,
     /// The new partitions that may have brought rows with them.
     pub filled: HashSet<u32>,
+    /// For each table with a new primary key, the transaction that made it.
+    pub rekeyed_by: HashMap<u32, u32>,
 }
 
 #[derive(Debug)]
@@ -181,10 +183,15 @@ impl Details {
                     SELECT FROM pg_attribute a WHERE attrelid = inhrelid AND attnum > 0 AND NOT attisdropped
                         AND a.xmin = i.xmin AND a.xmax = 0 AND i.xmax = 0 AND a.cmin::text::int8 < i.cmin::text::int8))
             THEN pg_relation_size(c.oid) > 0 END";
-        let (mut missing, mut attached) = (Vec::new(), Vec::new());
+        const REKEYED: &str = "SELECT conrelid, xmin::text::oid FROM pg_constraint
+            WHERE conrelid = ANY($1) AND contype = 'p'";
+        let (mut missing, mut attached, mut rekeyed) = (Vec::new(), Vec::new(), Vec::new());
         for (oid, record) in checkpoint.tables().iter().filter(|(_, record)| record.is_live()) {
             match survey.members.get(oid) {
-                Some(member) => attached.extend(member.shape.new_leaves(&record.shape)),
+                Some(member) => {
+                    attached.extend(member.shape.new_leaves(&record.shape));
+                    rekeyed.extend(member.shape.moves_the_key_of(&record.shape).then_some(*oid));
+                }
                 None => missing.push(*oid),
             }
         }
@@ -199,6 +206,10 @@ impl Details {
         if !attached.is_empty() {
             let rows = sql.query_typed(FILLED, &[(&attached, Type::OID_ARRAY)]).await?;
             details.filled = rows.iter().map(|row| row.get(0)).collect();
+        }
+        if !rekeyed.is_empty() {
+            let rows = sql.query_typed(REKEYED, &[(&rekeyed, Type::OID_ARRAY)]).await?;
+            details.rekeyed_by = rows.iter().map(|row| (row.get(0), row.get(1))).collect();
         }
         Ok(details)
     }

@@ -4,7 +4,7 @@
 //! them all, and each `delta` record after it holds the head and the tables that changed since the base. The last
 //! base and the last delta after it give the whole.
 
-use std::{borrow::Cow, collections::BTreeMap};
+use std::{borrow::Cow, collections::BTreeMap, ops::Range};
 
 use serde::{Deserialize, Serialize};
 use tailrace_spec::runtime::Reason;
@@ -97,31 +97,35 @@ fn parse(value: &[u8]) -> Result<Entry<'static>, String> {
     }
 }
 
-impl Checkpoint {
+/// Reads the checkpoint, any number of times.
+pub struct CheckpointReader {
+    topic: String,
+    pub everything: Reader,
+    pub committed: Reader,
+}
+
+impl CheckpointReader {
+    pub fn open(link: &Link) -> Result<Self, Fault> {
+        let reader = |isolation| Reader::open(link, isolation);
+        Ok(Self {
+            topic: link.config.checkpoint_topic.clone(),
+            everything: reader(Isolation::Uncommitted)?,
+            committed: reader(Isolation::Committed)?,
+        })
+    }
+
     /// The newest record, even if its transaction is open or was aborted. No committed checkpoint is further on.
-    pub fn peek(link: &Link) -> Result<Option<Self>, Fault> {
-        Self::read(link, &Reader::open(link, Isolation::Uncommitted)?, 0)
+    pub fn peek(&self) -> Result<Option<Checkpoint>, Fault> {
+        self.read(&self.everything, self.everything.extents(&self.topic)?)
     }
 
     /// The committed checkpoint. This waits until no transaction that is open now is open any more.
-    pub fn load(link: &Link) -> Result<Option<Self>, Fault> {
-        let (everything, committed) =
-            (Reader::open(link, Isolation::Uncommitted)?, Reader::open(link, Isolation::Committed)?);
-        let Some(written) = everything.extents(&link.config.checkpoint_topic)?.first().cloned() else {
-            return Ok(None);
-        };
-        Self::read(link, &committed, written.end)
+    pub fn load(&self) -> Result<Option<Checkpoint>, Fault> {
+        self.read(&self.committed, self.committed.extents_level_with(&self.everything, &self.topic)?)
     }
 
-    fn read(link: &Link, reader: &Reader, up_to: i64) -> Result<Option<Self>, Fault> {
-        let topic = &link.config.checkpoint_topic;
-        let Some(extent) = link.wait_for("an open transaction on the checkpoint topic", || {
-            let extent = reader.extents(topic)?.first().cloned();
-            Ok(extent.as_ref().is_none_or(|extent| extent.end >= up_to).then_some(extent))
-        })?
-        else {
-            return Ok(None);
-        };
+    fn read(&self, reader: &Reader, extents: Vec<Range<i64>>) -> Result<Option<Checkpoint>, Fault> {
+        let (topic, Some(extent)) = (&self.topic, extents.first()) else { return Ok(None) };
         // A commit takes two offsets, so a base is nearly always in the first stretch.
         let recent = (extent.end - 2 * i64::from(DELTAS_PER_BASE) - 16).max(extent.start);
         let mut tail = Tail::default();

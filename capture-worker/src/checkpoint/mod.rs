@@ -6,9 +6,9 @@ mod table;
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
-pub use log::Journal;
+pub use log::{CheckpointReader, Journal};
 use serde::{Deserialize, Serialize};
-pub use table::{Backfill, Membership, Shape, Step, TableRecord};
+pub use table::{Backfill, FormerKey, Membership, Shape, Step, TableRecord};
 use tailrace_events::pgoutput::Transaction;
 use tailrace_spec::{
     Operation, Owner,

@@ -21,11 +21,26 @@ pub struct TableRecord {
     /// The number and name of each masked or excluded column, so that a rename cannot expose it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub protected: Vec<(i16, String)>,
+    /// The primary keys that changes still to be decoded may have been made under, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub former_keys: Vec<FormerKey>,
     /// Set once the table is gone. The record stays until the stream is past this, for rows still to be decoded.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dropped_by: Option<Lsn>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub backfill: Option<Backfill>,
+}
+
+/// Under `REPLICA IDENTITY FULL` the WAL does not say which columns were the key, so it has to be remembered.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct FormerKey {
+    /// Empty if the table had none.
+    pub columns: Vec<String>,
+    /// The transaction that made the next one, if there is one.
+    pub replaced_by: Option<u32>,
+    /// A position past that change.
+    pub until: Lsn,
 }
 
 /// The catalog rows that put a table in the publication. Leaving and joining again gives other oids.
@@ -148,6 +163,11 @@ impl Shape {
 
     pub fn new_leaves(&self, earlier: &Self) -> impl Iterator<Item = u32> {
         self.files.iter().map(|(leaf, _)| *leaf).filter(|leaf| earlier.file_of(*leaf).is_none())
+    }
+
+    /// Whether the primary key is on other columns, and not only under other names.
+    pub fn moves_the_key_of(&self, earlier: &Self) -> bool {
+        self.primary_key != earlier.primary_key && self.identity != earlier.identity
     }
 
     pub fn was_attached_again(&self, earlier: &Self) -> bool {

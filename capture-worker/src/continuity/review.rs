@@ -13,7 +13,7 @@ use tailrace_spec::{
 use super::{Gap, Scope};
 use crate::{
     catalog::{Details, Member, Survey},
-    checkpoint::{Checkpoint, PublicationRecord, Shape, TableRecord},
+    checkpoint::{Checkpoint, FormerKey, PublicationRecord, Shape, TableRecord},
     position::digest,
     status::some_of,
 };
@@ -76,6 +76,7 @@ impl Review {
                     if !unchanged && !explained {
                         review.breach("the publication was altered by somebody else", earlier);
                     }
+                    record.former_keys = former_keys(oid, earlier, &record.shape, checkpoint, details);
                     let reread = review.compare(earlier, &mut record, entry, details);
                     let reread = reread.or(widened.then_some(("more operations are published", None, true)));
                     if let Some((cause, filter, sweep)) = reread.filter(|_| reads && entry.outbox.is_none()) {
@@ -204,9 +205,26 @@ fn record_of(config: &WorkerConfig, entry: &Table, member: &Member, declared_as:
         output: digest(&output.to_string()),
         shape: member.shape.clone(),
         protected: Vec::new(),
+        former_keys: Vec::new(),
         dropped_by: None,
         backfill: None,
     }
+}
+
+fn former_keys(
+    oid: u32,
+    earlier: &TableRecord,
+    now: &Shape,
+    checkpoint: &Checkpoint,
+    details: &Details,
+) -> Vec<FormerKey> {
+    let ahead = |key: &&FormerKey| checkpoint.head.confirmed < key.until && key.until <= details.at;
+    let moved = now.moves_the_key_of(&earlier.shape).then(|| FormerKey {
+        columns: earlier.shape.primary_key.clone(),
+        replaced_by: details.rekeyed_by.get(&oid).copied(),
+        until: details.at,
+    });
+    earlier.former_keys.iter().filter(ahead).cloned().chain(moved).collect()
 }
 
 /// Whether a table that is no member any more is one that the spec still asks for.

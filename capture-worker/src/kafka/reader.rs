@@ -61,6 +61,15 @@ impl Reader {
         })
     }
 
+    /// Waits until it can read all that `ahead` can now. A commit reaches each partition a moment after it returns.
+    pub fn extents_level_with(&self, ahead: &Self, topic: &str) -> Result<Vec<Range<i64>>, Fault> {
+        let written = ahead.extents(topic)?;
+        self.link.wait_for(&format!("an open transaction on topic {topic}"), || {
+            let extents = self.extents(topic)?;
+            Ok(extents.iter().zip(&written).all(|(extent, written)| extent.end >= written.end).then_some(extents))
+        })
+    }
+
     /// Visits the records at `offsets`, in order.
     pub fn scan(
         &self,

@@ -89,7 +89,8 @@ pub fn consumer(config: &WorkerConfig, isolation: &str) -> ClientConfig {
         .set("isolation.level", isolation)
         .set("fetch.wait.max.ms", "10")
         .set("fetch.queue.backoff.ms", "2")
-        .set("max.partition.fetch.bytes", "262144")
+        // A fetch is unpacked at once, and records compress twentyfold. The broker always sends one whole batch.
+        .set("max.partition.fetch.bytes", "32768")
         .set("queued.max.messages.kbytes", "2048")
         .set("queued.min.messages", "5000")
         .set("receive.message.max.bytes", "1100000000");

@@ -28,14 +28,15 @@ use crate::{
     status::Status,
 };
 
-/// The default batch, unless a topic proves to take less. It is half of the brokers' default limit.
-const BATCH_BYTES: usize = 512 << 10;
+/// The default batch, unless a topic proves to take less. librdkafka has one in flight for each partition, so it is
+/// nearly as large as the brokers' default limit.
+const BATCH_BYTES: usize = 960 << 10;
 const MOST_IN_FLIGHT: usize = 6 << 20;
 /// What the broker counts beside a lone record's key, value and headers.
 const FRAMING: usize = 160;
 /// The broker goes on closing a transaction after it has answered. If the next one begins too soon, librdkafka
 /// backs off for 20 ms.
-const CLOSING_TIME: Duration = Duration::from_millis(3);
+const CLOSING_TIME: Duration = Duration::from_millis(4);
 const SLICE: Duration = Duration::from_millis(100);
 /// Without progress, status says so after the first of these and the session ends after the second.
 const STALLED: Duration = Duration::from_secs(5);
@@ -196,13 +197,18 @@ impl Writer {
         // Freeing delivered records early keeps their memory in the processor's cache.
         if self.native.in_flight() > self.check_at {
             self.drain_to(self.most_in_flight)?;
-            self.check_at = self.native.in_flight() + BATCH_BYTES / 2;
+            self.check_at = self.native.in_flight() + BATCH_BYTES / 4;
         }
         self.native.produce(topic, record, headers).or_else(|code| {
             // The producer refuses more because an earlier record failed, and that failure names the cause.
             self.drain_to(0)?;
             Err(self.link.fault("send a record", code))
         })
+    }
+
+    /// Sends what waits for its batch to fill, for consumers that do not wait for the commit.
+    pub fn flush(&self) -> Result<(), Fault> {
+        self.drain_to(0)
     }
 
     pub fn commit(&mut self, checkpoint: &mut Checkpoint) -> Result<(), Fault> {

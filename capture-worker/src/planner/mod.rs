@@ -14,6 +14,15 @@ use tokio_postgres::Client;
 use self::registry::SchemaRegistry;
 use crate::fault::Fault;
 
+/// A primary key's columns, as the checkpoint has them.
+#[derive(Clone, Copy)]
+pub enum PrimaryKey<'a> {
+    /// Serves when the catalog no longer describes the relation.
+    Recorded(&'a [String]),
+    /// Takes the place of the catalog's.
+    Former(&'a [String]),
+}
+
 pub struct Planner {
     settings: Settings,
     registry: Option<SchemaRegistry>,
@@ -38,15 +47,18 @@ impl Planner {
         Encoder::new(&self.settings)
     }
 
-    /// `known_key` is the key's columns as last recorded, for when the catalog no longer describes `relation`.
     pub async fn plan(
         &mut self,
         sql: &Client,
         table: &Table,
         relation: &Relation,
-        known_key: &[String],
+        key: PrimaryKey<'_>,
     ) -> Result<TablePlan, Fault> {
-        let catalog = catalog::describe(sql, relation).await?;
+        let mut catalog = catalog::describe(sql, relation).await?;
+        let (PrimaryKey::Recorded(known_key) | PrimaryKey::Former(known_key)) = key;
+        if let (PrimaryKey::Former(columns), Some(keys)) = (key, &mut catalog.keys) {
+            (keys.primary, keys.primary_deferrable) = (columns.to_vec(), false);
+        }
         let mut plan = TablePlan::new(&self.settings, table, relation, &catalog, known_key)
             .map_err(|problem| Fault::halt(Reason::TableRefused, problem))?;
         if let Some(registry) = &mut self.registry {

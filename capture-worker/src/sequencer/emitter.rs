@@ -6,7 +6,7 @@ use std::{
 };
 
 use jiff::Timestamp;
-use tailrace_events::{Change, EncodeError, Encoder, Op, Records, TablePlan, pgoutput::Relation};
+use tailrace_events::{Change, EncodeError, Encoder, Op, Records, pgoutput::Relation};
 use tailrace_postgres::Client;
 use tailrace_spec::{
     OnBadRecord, Table,
@@ -15,49 +15,19 @@ use tailrace_spec::{
 };
 use tokio::sync::watch;
 
-use super::Sink;
+use super::{Planned, Sink};
 use crate::{
     catalog,
     checkpoint::Checkpoint,
     continuity::declared_name,
     fault::Fault,
     kafka::Refusal,
-    planner::Planner,
-    position::{Position, Stamp, digest},
+    planner::{Planner, PrimaryKey},
+    position::{Position, Stamp},
     reason::Notice,
     session::Shared,
     status::Status,
 };
-
-/// A table in one shape, ready to encode.
-pub struct Planned {
-    pub plan: TablePlan,
-    pub relation: Relation,
-    /// Its entry in the spec.
-    pub entry: Table,
-    /// Marks its records; see [`Stamp::new`].
-    pub origin: u32,
-}
-
-impl Planned {
-    pub async fn new(
-        planner: &mut Planner,
-        sql: &Client,
-        config: &WorkerConfig,
-        entry: &Table,
-        relation: Relation,
-        known_key: &[String],
-    ) -> Result<Self, Fault> {
-        let plan = planner.plan(sql, entry, &relation, known_key).await?;
-        let origin = digest(&format!("{} {}", config.owner, relation.name));
-        Ok(Self { plan, relation, entry: entry.clone(), origin })
-    }
-
-    /// Any topic may hold other tables' and pipelines' records. An unmarked one counts on the table's own topic.
-    pub fn wrote(&self, stamp: Option<(Position, u32)>) -> bool {
-        stamp.map_or(self.entry.topic.is_none(), |(_, origin)| origin == self.origin)
-    }
-}
 
 /// What the open Kafka transaction holds.
 #[derive(Default)]
@@ -169,7 +139,22 @@ impl Emitter {
         let Some(entry) = entry else { return Ok(None) };
         let known_key = record.map(|record| record.shape.primary_key.clone()).unwrap_or_default();
         self.protect(entry, &relation).await?;
-        Planned::new(&mut self.planner, &self.sql, &config, entry, relation, &known_key).await.map(Some)
+        let key = PrimaryKey::Recorded(&known_key);
+        Planned::new(&mut self.planner, &self.sql, &config, entry, relation, key).await.map(Some)
+    }
+
+    /// Adds a plan for each former key that the relation has the columns of.
+    pub async fn plan_former_keys(&mut self, table: &mut Planned) -> Result<(), Fault> {
+        let record = self.checkpoint.tables().get(&table.relation.oid);
+        for former in record.iter().flat_map(|record| &record.former_keys) {
+            if former.until > self.passed && former.columns.iter().all(|it| table.relation.column_index(it).is_some()) {
+                let (relation, key) = (table.relation.clone(), PrimaryKey::Former(&former.columns));
+                let planned = Planned::new(&mut self.planner, &self.sql, &self.config, &table.entry, relation, key);
+                let planned = planned.await?;
+                table.former.push((former.clone(), planned));
+            }
+        }
+        Ok(())
     }
 
     /// Follows masked and excluded columns by number: under a new name, one would be published as it is.

@@ -3,6 +3,7 @@
 //! Whatever is not a change (a heartbeat, a chunk of a table, a request) is dealt with between two transactions.
 
 mod emitter;
+mod planned;
 pub mod requests;
 mod reselect;
 mod rows;
@@ -12,9 +13,10 @@ mod tables;
 
 use std::{collections::VecDeque, ops::ControlFlow, sync::Arc, time::Duration};
 
-pub use emitter::{Emitter, Planned};
+pub use emitter::Emitter;
 use foldhash::HashMap;
 use jiff::Timestamp;
+pub use planned::Planned;
 pub use rows::{RowChange, write_key};
 pub use sink::{Printer, Sink};
 use tailrace_postgres::Client;
@@ -38,7 +40,7 @@ use crate::{
 };
 
 /// The least time between two commits: short when caught up, for `read_committed` consumers, and long under load.
-const COMMIT_INTERVAL: Duration = Duration::from_millis(2);
+const COMMIT_INTERVAL: Duration = Duration::from_millis(15);
 const BUSY_COMMIT_INTERVAL: Duration = Duration::from_millis(250);
 /// A source transaction is split only once it has gone on for this long, or a stop has waited this long for it.
 const SPLIT_AFTER: Duration = Duration::from_secs(3);
@@ -177,7 +179,7 @@ impl Sequencer {
             let (alarm, stop) = (self.alarm(), &self.shared.stop);
             tokio::select! {
                 Some(gulp) = self.feed.gulps.recv(), if !(between && self.backfills.holds_too_much()) => {
-                    // Many small batches queue up behind a slow commit, and each must not get a commit of its own.
+                    // Many small batches queue up behind a slow commit, and each must not get a request of its own.
                     self.busy = gulp.busy || !self.feed.gulps.is_empty();
                     self.caught_up = gulp.batch.ends_in_keepalive;
                     if let ControlFlow::Break(end) = self.take(&gulp.batch).await? {
@@ -217,6 +219,8 @@ impl Sequencer {
         }
         if self.commit_due().is_some_and(|due| due <= Instant::now()) {
             self.commit()?;
+        } else if let Some(writer) = self.out.sink.kafka().filter(|_| !self.is_loaded()) {
+            writer.flush()?;
         }
         self.announce();
         self.chase_watermark().await?;
@@ -240,8 +244,12 @@ impl Sequencer {
         Ok(Some(if completed { End::Completed } else { End::Drained }))
     }
 
+    fn is_loaded(&self) -> bool {
+        self.busy || self.backfills.is_reading()
+    }
+
     fn commit_due(&self) -> Option<Instant> {
-        let interval = if self.busy || self.backfills.is_reading() { BUSY_COMMIT_INTERVAL } else { COMMIT_INTERVAL };
+        let interval = if self.is_loaded() { BUSY_COMMIT_INTERVAL } else { COMMIT_INTERVAL };
         self.out.is_dirty().then(|| self.committed + interval)
     }
 
@@ -281,8 +289,7 @@ impl Sequencer {
         } else if now >= self.chase.at {
             self.feed.ask();
             if self.caught_up && self.chase.pause > FIRST_PAUSE {
-                // The WAL is not flushed that far. An empty transaction gets it flushed, and shows in no stream.
-                self.out.sql.batch_execute("SELECT pg_current_xact_id()").await?;
+                self.pool.watermarks.flush(&self.out.sql).await?;
             }
             self.chase.pause = (4 * self.chase.pause).min(Duration::from_millis(500));
             self.chase.at = now + self.chase.pause;

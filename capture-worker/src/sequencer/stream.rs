@@ -159,6 +159,7 @@ impl Sequencer {
             return Ok(());
         };
         row.complete(&table.relation)?;
+        let table = table.as_of(&header, row);
         let mut change = Change {
             op: row.op(),
             lsn: self.out.source_lsn(source.lsn),

@@ -3,10 +3,10 @@
 use tailrace_events::pgoutput::Relation;
 use tailrace_spec::{runtime::Reason, table_for};
 
-use super::Sequencer;
+use super::{Planned, Sequencer};
 use crate::{
-    catalog::{Details, Layout},
-    checkpoint::Step,
+    catalog::{self, Details, Layout},
+    checkpoint::{Step, TableRecord},
     continuity::Review,
     fault::Fault,
     kafka::Purpose,
@@ -15,18 +15,32 @@ use crate::{
 };
 
 impl Sequencer {
-    /// Plans a table as the stream describes it. A new outbox is recorded before its first event, so that its read
-    /// knows of every one.
+    /// Plans a table as the stream describes it.
     pub(super) async fn follow_relation(&mut self, relation: Relation) -> Result<(), Fault> {
-        let (oid, table) = (relation.oid, self.out.plan(relation).await?);
-        let tables = self.out.checkpoint.tables();
-        if table.as_ref().is_some_and(|table| table.entry.outbox.is_some())
-            && !tables.iter().any(|(known, record)| *known == oid || record.shape.file_of(oid).is_some())
-        {
-            self.review_tables().await?;
+        let (oid, mut table) = (relation.oid, self.out.plan(relation).await?);
+        if let Some(table) = &mut table {
+            // A new outbox is recorded before its first event, so that its read knows of every one.
+            let is_known = |(known, record): (&u32, &TableRecord)| *known == oid || record.shape.file_of(oid).is_some();
+            if table.entry.outbox.is_some() && !self.out.checkpoint.tables().iter().any(is_known) {
+                self.review_tables().await?;
+            }
+            if table.relation.identity == b'f' && table.entry.key.is_empty() {
+                self.follow_key(table).await?;
+            }
         }
         self.plans.insert(oid, table);
         Ok(())
+    }
+
+    /// The catalog's key may be newer than the changes that follow.
+    async fn follow_key(&mut self, table: &mut Planned) -> Result<(), Fault> {
+        let oid = table.relation.oid;
+        if let Some(record) = self.out.checkpoint.tables().get(&oid).filter(|record| record.is_live())
+            && record.shape.primary_key != catalog::primary_key(&self.out.sql, oid).await?
+        {
+            self.review_tables().await?;
+        }
+        self.out.plan_former_keys(table).await
     }
 
     pub(super) async fn review_tables(&mut self) -> Result<(), Fault> {

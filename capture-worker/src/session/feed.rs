@@ -14,14 +14,16 @@ use tailrace_spec::runtime::Lsn;
 use tokio::{
     sync::{Notify, mpsc, watch},
     task::JoinHandle,
-    time::{Instant, MissedTickBehavior, interval, sleep_until, timeout},
+    time::{Instant, MissedTickBehavior, interval, timeout},
 };
 use tokio_postgres::types::Type;
 
-use super::Shared;
+use super::{
+    Shared,
+    pace::{BATCH_BYTES, Pace},
+};
 use crate::fault::{Fault, Trip};
 
-const BATCH_BYTES: usize = 256 << 10;
 const BATCHES_QUEUED: usize = 12;
 const SUSPICIOUS_SILENCE: Duration = Duration::from_secs(10);
 
@@ -95,7 +97,7 @@ impl Reader {
             let read = async {
                 let place = sender.reserve_many(places).await.ok()?.next()?;
                 if let Some(until) = pace.rest_until {
-                    sleep_until(until).await;
+                    self.stream.rest(until).await;
                 }
                 Some((place, self.stream.read(BATCH_BYTES).await))
             };
@@ -144,35 +146,5 @@ impl Reader {
             Ok(Ok(rows)) if !rows.is_empty() => Ok(()),
             _ => Err(Fault::source("the replication connection went silent")),
         }
-    }
-}
-
-/// The walsender sends each message by itself, and is about twice as fast when those sends pile up in the socket. So
-/// under load we rest between reads, and otherwise read at once.
-struct Pace {
-    window: Instant,
-    bytes: usize,
-    rest_until: Option<Instant>,
-}
-
-impl Pace {
-    const WINDOW: Duration = Duration::from_millis(10);
-    const BUSY_BYTES: usize = 32 << 10;
-
-    fn new(now: Instant) -> Self {
-        Self { window: now, bytes: 0, rest_until: None }
-    }
-
-    /// Returns whether the server is busy.
-    fn record(&mut self, now: Instant, bytes: usize) -> bool {
-        let was_busy = self.bytes >= Self::BUSY_BYTES && now < self.window + 2 * Self::WINDOW;
-        if now >= self.window + Self::WINDOW {
-            (self.window, self.bytes) = (now, 0);
-        }
-        self.bytes += bytes;
-        let busy = self.bytes >= Self::BUSY_BYTES;
-        // A full batch leaves more in the socket.
-        self.rest_until = (busy && bytes < BATCH_BYTES / 2).then_some(now + Self::WINDOW);
-        busy || was_busy
     }
 }

@@ -16,10 +16,9 @@ use tokio::time::sleep;
 use super::{Shared, Source, opening::in_time, proof, rival};
 use crate::{
     catalog::{self, Details, Survey},
-    checkpoint::{Checkpoint, End, Head, ServerRecord, SlotRecord},
+    checkpoint::{Checkpoint, CheckpointReader, End, Head, ServerRecord, SlotRecord},
     continuity::{Evidence, Gap, Review, Scope, find_gap, follow_timeline},
     fault::Fault,
-    kafka::Link,
     reason::Notice,
     sequencer::requests,
 };
@@ -63,7 +62,7 @@ impl<'s> Judge<'s> {
     /// the slot meanwhile.
     pub async fn prepare(
         &mut self,
-        link: &Link,
+        checkpoints: &CheckpointReader,
         source: &mut Source,
         slot: Option<Slot>,
         mut newest: Option<Checkpoint>,
@@ -82,7 +81,7 @@ impl<'s> Judge<'s> {
         let elsewhere = newest.as_ref().map(|newest| newest.head.clone()).filter(|head| self.is_elsewhere(head));
         let Ruling { gap, first, .. } = self.rule(slot.as_ref(), newest, &survey).await?;
         if let Some(head) = elsewhere {
-            rival::rule_out(link, &head).await?;
+            rival::rule_out(&self.shared.config, checkpoints, &head).await?;
         }
         if let Some((Gap { cause, foreign, scope: Scope::Slot }, _)) = gap {
             if slot.is_some() {

@@ -3,6 +3,7 @@
 mod feed;
 mod judge;
 mod opening;
+mod pace;
 mod proof;
 mod pulse;
 mod rival;

@@ -19,7 +19,7 @@ use tokio::time::{Instant, sleep, timeout};
 use super::{Shared, judge::Judge};
 use crate::{
     catalog::Surveyor,
-    checkpoint::{Checkpoint, End, Head},
+    checkpoint::{Checkpoint, CheckpointReader, End, Head},
     fault::{Fault, Trip},
     kafka::{Link, Purpose, Writer},
     sequencer::{Sequencer, Sink, requests},
@@ -72,22 +72,24 @@ pub async fn open(shared: &Arc<Shared>, trip: &Trip) -> Result<Opened, Fault> {
     let config = &shared.config;
     let link = Link::new(config.clone(), trip.clone());
     let writer = Writer::open(&link, shared.status.clone(), shared.batch_ceiling.clone())?;
-    let (source, mut judge) = loop {
+    let (source, mut judge, checkpoints) = loop {
+        let checkpoints = CheckpointReader::open(&link)?;
         let mut source = in_time(Source::connect(config)).await?;
         // Read before the checkpoint, so that another worker's progress cannot pass for a slot that is ahead.
         let slot = in_time(async { Ok(slots::read(&source.sql, &config.slot).await?) }).await?;
-        let newest = ours(Checkpoint::peek(&link)?, config)?;
-        if let Some(end) = planned_end(shared, &link, newest.as_ref())? {
+        let newest = ours(checkpoints.peek()?, config)?;
+        if let Some(end) = planned_end(shared, &checkpoints, newest.as_ref())? {
             return Ok(Opened::Ended(end));
         }
         if let Some(holder) = slot.as_ref().and_then(|slot| slot.active_pid) {
+            drop(checkpoints);
             stand_by(shared, &source.sql, holder).await?;
             continue;
         }
         let server = in_time(async { Ok(replication::identify(&mut source.replication).await?) }).await?;
         let mut judge = Judge::new(shared, source.sql.clone(), server);
-        if judge.prepare(&link, &mut source, slot, newest).await? && in_time(source.start(config)).await? {
-            break (source, judge);
+        if judge.prepare(&checkpoints, &mut source, slot, newest).await? && in_time(source.start(config)).await? {
+            break (source, judge, checkpoints);
         }
     };
     let (walsender, sql, surveyor) = (source.replication.process_id(), source.sql.clone(), source.surveyor.clone());
@@ -96,7 +98,7 @@ pub async fn open(shared: &Arc<Shared>, trip: &Trip) -> Result<Opened, Fault> {
     writer.fence()?;
     let slot = slots::read(&sql, &config.slot).await?.filter(|slot| slot.active_pid == Some(walsender));
     let slot = slot.ok_or_else(|| Fault::source("the replication connection ended"))?;
-    let stored = ours(Checkpoint::load(&link)?, config)?;
+    let stored = ours(checkpoints.load()?, config)?;
     let survey = surveyor.survey(&sql).await?;
     let (checkpoint, review, new_cluster) = judge.conclude(&slot, stored, &survey).await?;
     let mut sequencer = connected.begin(Sink::Kafka(Box::new(writer)), checkpoint, survey)?;
@@ -123,7 +125,11 @@ fn ours(checkpoint: Option<Checkpoint>, config: &WorkerConfig) -> Result<Option<
     }
 }
 
-fn planned_end(shared: &Shared, link: &Link, newest: Option<&Checkpoint>) -> Result<Option<End>, Fault> {
+fn planned_end(
+    shared: &Shared,
+    checkpoints: &CheckpointReader,
+    newest: Option<&Checkpoint>,
+) -> Result<Option<End>, Fault> {
     let in_force = |head: &Head| {
         head.end.filter(|end| match end {
             End::Drained => requests::resume(head, &shared.directives.borrow()).is_none(),
@@ -133,7 +139,7 @@ fn planned_end(shared: &Shared, link: &Link, newest: Option<&Checkpoint>) -> Res
     if newest.is_none_or(|newest| in_force(&newest.head).is_none()) {
         return Ok(None);
     }
-    let committed = Checkpoint::load(link)?;
+    let committed = checkpoints.load()?;
     Ok(committed.and_then(|committed| in_force(&committed.head).inspect(|_| shared.status.record(&committed.head))))
 }
 

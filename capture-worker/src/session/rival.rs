@@ -3,26 +3,25 @@
 
 use std::time::Duration;
 
-use tailrace_spec::runtime::Reason;
+use tailrace_spec::runtime::{Reason, WorkerConfig};
 use tokio::time::{Instant, sleep};
 
 use crate::{
-    checkpoint::{Checkpoint, Head},
+    checkpoint::{CheckpointReader, Head},
     fault::Fault,
-    kafka::Link,
 };
 
 /// For a heartbeat to travel from the server to the checkpoint.
 const MARGIN: Duration = Duration::from_secs(5);
 
 /// Watches the checkpoint for as long as a live worker can leave it alone, and halts if `head`'s server moves it.
-pub async fn rule_out(link: &Link, head: &Head) -> Result<(), Fault> {
-    let (config, address) = (&link.config, &head.server.address);
+pub async fn rule_out(config: &WorkerConfig, checkpoints: &CheckpointReader, head: &Head) -> Result<(), Fault> {
+    let address = &head.server.address;
     let deadline = Instant::now() + config.heartbeat.interval.get() + MARGIN;
     tracing::info!("The checkpoint comes from {address}. Making sure that nobody delivers from there any more.");
     while Instant::now() < deadline {
         sleep(Duration::from_secs(1)).await;
-        if Checkpoint::peek(link)?.is_some_and(|now| now.head.server == head.server && now.head.as_of > head.as_of) {
+        if checkpoints.peek()?.is_some_and(|now| now.head.server == head.server && now.head.as_of > head.as_of) {
             let message = format!(
                 "Another worker is delivering from {address} to these topics, and this one reads {}. If this database \
                  is a copy, such as staging, give the pipeline a topicPrefix of its own; otherwise stop that worker.",

@@ -26,10 +26,10 @@ use self::fold::{Author, Ledger};
 use crate::{
     backfill::{Hitch, Part, Pool, Target, lines, outwait_writers, read_whole},
     catalog,
-    checkpoint::{Checkpoint, TableRecord},
+    checkpoint::{Checkpoint, CheckpointReader, TableRecord},
     fault::{Fault, Trip},
-    kafka::{Isolation, Link, Reader},
-    planner::Planner,
+    kafka::Link,
+    planner::{Planner, PrimaryKey},
     position::Position,
     sequencer::{Planned, requests::TablePatterns},
     worker::on_own_thread,
@@ -48,7 +48,7 @@ pub async fn verify(config: &WorkerConfig, only: &[String]) -> Result<Verificati
 
 struct Verifier {
     config: Arc<WorkerConfig>,
-    link: Link,
+    checkpoints: CheckpointReader,
     pool: Arc<Pool>,
     sql: Client,
     planner: Planner,
@@ -58,7 +58,7 @@ impl Verifier {
     async fn new(config: WorkerConfig) -> Result<Self, Fault> {
         let config = Arc::new(config);
         Ok(Self {
-            link: Link::new(config.clone(), Trip::default()),
+            checkpoints: CheckpointReader::open(&Link::new(config.clone(), Trip::default()))?,
             pool: Arc::new(Pool::new(config.clone())),
             sql: tailrace_postgres::connect(&config.postgres, "tailrace-verify").await?,
             planner: Planner::new(&config)?,
@@ -70,7 +70,7 @@ impl Verifier {
         let refused = |message| Fault::halt(Reason::TableRefused, message);
         let start = self.checkpoint()?;
         let tables = TablePatterns::parse(only).map_err(refused)?.select(start.tables()).map_err(refused)?;
-        let (reader, mut verification) = (Reader::open(&self.link, Isolation::Committed)?, Verification::default());
+        let mut verification = Verification::default();
         let (mut waiting, mut left) = (Vec::new(), tables.len());
         for (oid, record) in tables {
             left -= 1;
@@ -86,7 +86,7 @@ impl Verifier {
                     Some("The pipeline is not delivering, so recent changes count as differences.".into());
             }
             for (table, ledger) in waiting.drain(..) {
-                verification.tables.push(self.compare(&reader, table, ledger)?);
+                verification.tables.push(self.compare(table, ledger)?);
             }
         }
         verification.tables.sort_by(|a, b| a.table.cmp(&b.table));
@@ -96,7 +96,7 @@ impl Verifier {
     fn checkpoint(&self) -> Result<Checkpoint, Fault> {
         let topic = &self.config.checkpoint_topic;
         let missing = || format!("Topic {topic} holds no checkpoint: the pipeline has not run against this Kafka.");
-        Checkpoint::load(&self.link)?.ok_or_else(|| Fault::halt(Reason::CheckpointUnreadable, missing()))
+        self.checkpoints.load()?.ok_or_else(|| Fault::halt(Reason::CheckpointUnreadable, missing()))
     }
 
     fn unjudgeable(&self, record: &TableRecord) -> Option<&'static str> {
@@ -136,7 +136,7 @@ impl Verifier {
         while let Some(part) = parts.recv().await {
             match (part, &mut state) {
                 (Part::Layout(layout), _) => {
-                    let key = &record.shape.primary_key;
+                    let key = PrimaryKey::Recorded(&record.shape.primary_key);
                     let table =
                         Planned::new(&mut self.planner, &self.sql, &config, entry, layout.relation, key).await?;
                     let ledger = Ledger::new(&table.plan, start);
@@ -187,16 +187,16 @@ impl Verifier {
             if (head.confirmed, head.position) != reached {
                 (reached, progress) = ((head.confirmed, head.position), Instant::now());
             }
-            // Gets the WAL flushed past the watermark.
-            self.sql.batch_execute("SELECT pg_current_xact_id()").await?;
+            catalog::prompt_flush(&self.sql).await?;
             sleep(Duration::from_millis(250)).await;
         }
         Ok(false)
     }
 
-    fn compare(&self, reader: &Reader, table: Planned, mut ledger: Ledger) -> Result<TableVerdict, Fault> {
+    fn compare(&self, table: Planned, mut ledger: Ledger) -> Result<TableVerdict, Fault> {
         let topic = table.plan.topic().expect("checked by `unjudgeable`");
-        let extents = reader.extents(topic)?;
+        let reader = &self.checkpoints.committed;
+        let extents = reader.extents_level_with(&self.checkpoints.everything, topic)?;
         let mut foreign = 0;
         for (partition, extent) in extents.iter().enumerate() {
             reader.scan(topic, partition, extent.clone(), |record| {

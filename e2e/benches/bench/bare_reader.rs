@@ -4,8 +4,12 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::time::Duration;
 
+use socket2::SockRef;
+
 /// A reader that lets the socket fill spares the server a system call's worth of work on every message.
-const PACE: Duration = Duration::from_millis(20);
+const PACE: Duration = Duration::from_millis(25);
+/// Small enough to fill within that time. Tailrace asks for the same.
+const RECEIVE_BUFFER: usize = 200_000;
 
 /// Where pgoutput's message type is in a CopyData body: after `w`, two positions and a time.
 const MESSAGE_TYPE: usize = 25;
@@ -14,7 +18,9 @@ const MESSAGE_TYPE: usize = 25;
 pub fn drain_slot(port: u16, database: &str, slot: &str, events: i64) {
     let query = format!("START_REPLICATION SLOT {slot} LOGICAL 0/0 (proto_version '1', publication_names '{slot}')");
     let is_change = |body: &[u8]| body[0] == b'w' && b"IUD".contains(&body[MESSAGE_TYPE]);
-    count(connect(port, database, "database", &query), PACE, events, is_change);
+    let socket = connect(port, database, "database", &query);
+    SockRef::from(&socket).set_recv_buffer_size(RECEIVE_BUFFER).expect("a buffer size");
+    count(socket, PACE, events, is_change);
 }
 
 /// Reads `rows` rows with `COPY TO STDOUT`.
@@ -38,10 +44,12 @@ fn connect(port: u16, database: &str, replication: &str, query: &str) -> TcpStre
 
 fn count(mut socket: TcpStream, pause: Duration, mut left: i64, counts: impl Fn(&[u8]) -> bool) {
     let mut buffer = vec![0; 8 << 20];
-    let mut filled = 0;
+    let (mut filled, mut length) = (0, 0);
     while left > 0 {
-        std::thread::sleep(pause);
-        let length = socket.read(&mut buffer[filled..]).expect("more from PostgreSQL");
+        if length < RECEIVE_BUFFER / 8 {
+            std::thread::sleep(pause);
+        }
+        length = socket.read(&mut buffer[filled..]).expect("more from PostgreSQL");
         assert!(length > 0, "PostgreSQL hung up with {left} to go");
         filled += length;
         let mut rest = &buffer[..filled];

@@ -5,7 +5,9 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::KafkaError;
 use rdkafka::{Message, Offset, TopicPartitionList};
+use serde_json::json;
 use tailrace_e2e::{Database, Kafka, Process, stack};
+use tailrace_spec::Delivery;
 
 use crate::contender::{Aim, Contender, Pipeline};
 use crate::lab::Lab;
@@ -21,14 +23,19 @@ pub async fn run(lab: &Lab) {
     // The first round only warms the JVMs, the broker's included.
     for round in 0..=lab.runs() {
         for contender in lab.pipelines() {
-            measure(lab, contender, round > 0).await;
+            measure(lab, contender, Delivery::ExactlyOnce, round > 0).await;
+        }
+        // Shows what Kafka's transactions cost.
+        if round > 0 && lab.wants(Contender::Tailrace) {
+            measure(lab, Contender::Tailrace, Delivery::AtLeastOnce, true).await;
         }
     }
 }
 
-async fn measure(lab: &Lab, contender: Contender, counted: bool) {
+async fn measure(lab: &Lab, contender: Contender, delivery: Delivery, counted: bool) {
     let db = lab.database().await;
     let mut pipeline = Pipeline::new(lab, &db, contender, Aim::Latency);
+    pipeline.manifest = pipeline.manifest.clone().spec(json!({"sink": {"kafka": {"delivery": delivery}}}));
     pipeline.start_streaming().await;
 
     let transactions = lab.size(30_000 / CLIENTS) * CLIENTS;
@@ -42,8 +49,9 @@ async fn measure(lab: &Lab, contender: Contender, counted: bool) {
         let delays = reader.await.expect("every event");
         // The first third is warm-up.
         let delays = &delays[delays.len() / 3..];
-        let (p50, p99) = (format!("p50 ms, {isolation}"), format!("p99 ms, {isolation}"));
-        if counted {
+        let name = if delivery == Delivery::AtLeastOnce { "AtLeastOnce" } else { isolation };
+        let (p50, p99) = (format!("p50 ms, {name}"), format!("p99 ms, {name}"));
+        if counted && (delivery == Delivery::ExactlyOnce || isolation == ISOLATIONS[0]) {
             lab.report.add(contender, &[(&p50, percentile(delays, 0.5)), (&p99, percentile(delays, 0.99))]);
         }
     }

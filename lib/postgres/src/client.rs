@@ -14,7 +14,7 @@ pub async fn connect(endpoint: &PostgresEndpoint, application_name: &str) -> Res
     }
     transport::in_time(async {
         let tls = tls::configure(endpoint)?;
-        let socket = transport::open(endpoint).await?;
+        let (socket, _) = transport::open(endpoint).await?;
         // A connection's error reaches the caller through the client's next call.
         Ok(match tls {
             Some(tls) => {

@@ -3,6 +3,7 @@
 use bytes::{BufMut, Bytes, BytesMut};
 use futures::FutureExt;
 use tailrace_spec::{SlotName, runtime::Lsn};
+use tokio::time::{Instant, sleep_until};
 
 use crate::{
     Error, ErrorKind, quote,
@@ -73,8 +74,17 @@ pub struct Stream {
 }
 
 impl Stream {
-    pub fn new(connection: Connection) -> Self {
-        Self { connection, failure: None }
+    pub fn new(mut connection: Connection) -> Self {
+        let failure = connection.socket.tcp().narrow().err().map(Error::from);
+        Self { connection, failure }
+    }
+
+    /// Lets messages pile up unseen until `until`. Safe to cancel.
+    pub async fn rest(&mut self, until: Instant) {
+        if let Err(error) = self.connection.socket.tcp().unwatch() {
+            self.failure.get_or_insert(error.into());
+        }
+        sleep_until(until).await;
     }
 
     /// Waits for a whole message, and takes what else has arrived, up to about `limit` bytes. Safe to cancel.

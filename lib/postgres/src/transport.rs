@@ -1,10 +1,10 @@
 //! What both kinds of connection share: the socket and the session's settings.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use socket2::{SockRef, TcpKeepalive};
 use tailrace_spec::runtime::PostgresEndpoint;
-use tokio::net::TcpStream;
+use tokio::net::{TcpStream, lookup_host};
 
 use crate::{Error, ErrorKind};
 
@@ -17,8 +17,12 @@ pub(crate) const SETTINGS: &str = "-c DateStyle=ISO,MDY -c TimeZone=UTC -c Inter
 
 const LOGIN_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub(crate) async fn open(endpoint: &PostgresEndpoint) -> Result<TcpStream, Error> {
-    let socket = TcpStream::connect((endpoint.host.as_str(), endpoint.port)).await?;
+/// Also returns how long the handshake took, which is one round trip.
+pub(crate) async fn open(endpoint: &PostgresEndpoint) -> Result<(TcpStream, Duration), Error> {
+    let addresses = Vec::from_iter(lookup_host((endpoint.host.as_str(), endpoint.port)).await?);
+    let start = Instant::now();
+    let socket = TcpStream::connect(&addresses[..]).await?;
+    let round_trip = start.elapsed();
     socket.set_nodelay(true)?;
     // A peer that vanished is noticed within 20 s, whether or not there is unacknowledged data.
     let probe = Duration::from_secs(5);
@@ -26,7 +30,7 @@ pub(crate) async fn open(endpoint: &PostgresEndpoint) -> Result<TcpStream, Error
     options.set_tcp_keepalive(&TcpKeepalive::new().with_time(probe).with_interval(probe).with_retries(3))?;
     #[cfg(target_os = "linux")]
     options.set_tcp_user_timeout(Some(4 * probe))?;
-    Ok(socket)
+    Ok((socket, round_trip))
 }
 
 /// Bounds a login, since a server may accept connections and never answer.

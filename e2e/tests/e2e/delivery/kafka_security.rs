@@ -67,7 +67,7 @@ async fn grant_what_the_worker_names(rig: &mut Rig) {
     run.stop().await;
 
     // Larger than a batch, so that the worker asks for the topic's limit.
-    rig.db.execute("INSERT INTO t VALUES (2, repeat('v', 600000))").await;
+    rig.db.execute("INSERT INTO t VALUES (2, repeat('v', 1000000))").await;
     let mut run = Run::start(&manifest, &[]);
     for (operation, words) in [("Read", "Read topic"), ("DescribeConfigs", "DescribeConfigs of topic")] {
         run.wait_for_problem(Reason::SinkRefused, &format!("{words} {}.", manifest.name())).await;

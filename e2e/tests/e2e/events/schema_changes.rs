@@ -75,6 +75,40 @@ async fn rows_keep_the_shape_and_key_that_they_had() {
 }
 
 #[tokio::test]
+async fn under_a_full_identity_rows_keep_the_primary_key_that_they_had() {
+    let (db, kafka) = (Database::shared().await, Kafka::shared());
+    db.execute("CREATE TABLE t (id int PRIMARY KEY, k int); ALTER TABLE t REPLICA IDENTITY FULL").await;
+    db.execute("INSERT INTO t VALUES (0, 0)").await;
+    let manifest = Manifest::new(&db, &kafka, &["t"]);
+    let (mut run, name) = (manifest.run(), manifest.topic("public.t"));
+    kafka.topic(&name).wait_for(1).await;
+    run.terminate().await.success();
+    for sql in [
+        "INSERT INTO t VALUES (1, 10), (2, NULL)",
+        "ANALYZE t",
+        "UPDATE t SET k = 11 WHERE id = 1",
+        "UPDATE t SET k = 20 WHERE k IS NULL; ALTER TABLE t DROP CONSTRAINT t_pkey, ADD PRIMARY KEY (k);
+         INSERT INTO t VALUES (2, 30)",
+        "UPDATE t SET id = 3 WHERE k = 30",
+    ] {
+        db.execute(sql).await;
+    }
+    let _run = manifest.run();
+
+    let expected = [
+        json!(["c", {"id": 1}, {"id": 1, "k": 10}]),
+        json!(["c", {"id": 2}, {"id": 2, "k": null}]),
+        json!(["u", {"id": 1}, {"id": 1, "k": 11}]),
+        json!(["u", {"id": 2}, {"id": 2, "k": 20}]),
+        json!(["c", {"k": 30}, {"id": 2, "k": 30}]),
+        json!(["u", {"k": 30}, {"id": 3, "k": 30}]),
+    ];
+    let mut topic = kafka.topic(&name);
+    let events = streamed(topic.wait_until_equals(&db, "t").await);
+    assert_eq!(events.as_array().unwrap()[..expected.len()], expected);
+}
+
+#[tokio::test]
 async fn transforms_apply_on_both_paths_and_a_renamed_masked_column_halts() {
     let (db, kafka) = (Database::shared().await, Kafka::shared());
     db.execute(

@@ -108,7 +108,7 @@ async fn on_a_shared_topic_only_a_tables_own_keys_are_deleted() {
 
 #[tokio::test]
 async fn keys_that_come_back_during_recovery_stay_and_a_keyless_table_starts_afresh() {
-    let sql = table("t", 3000)
+    let sql = table("t", 20_000)
         + "CREATE TABLE bare AS SELECT generate_series(1, 5) n; ALTER TABLE bare REPLICA IDENTITY FULL";
     let mut rig = Rig::new(&sql, json!({"onGap": "Resnapshot"})).await;
     rig.start();

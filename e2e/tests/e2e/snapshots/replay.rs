@@ -15,6 +15,7 @@ use tailrace_e2e::Kafka;
 #[derive(Deserialize)]
 struct Event {
     op: char,
+    before: Option<Before>,
     after: Option<Row>,
     source: Source,
 }
@@ -23,6 +24,12 @@ struct Event {
 struct Row {
     n: i64,
     v: i64,
+}
+
+/// Whole only under `REPLICA IDENTITY FULL`.
+#[derive(Deserialize)]
+struct Before {
+    n: Option<i64>,
 }
 
 #[derive(Deserialize)]
@@ -48,7 +55,7 @@ pub struct Replay {
 pub fn replay(kafka: &Kafka, topic: &str) -> Replay {
     let (mut keys, hasher, mut reads) = (HashMap::<u64, Key>::new(), RandomState::new(), 0);
     scan(kafka, topic, "read_committed", |key, value| {
-        let Event { op, after, source } = serde_json::from_slice(value).expect("an event");
+        let Event { op, after, source, .. } = serde_json::from_slice(value).expect("an event");
         let (state, text) = (keys.entry(hasher.hash_one(key)).or_default(), || String::from_utf8_lossy(value));
         assert!(source.lsn > state.lsn, "source.lsn was {} before {}", state.lsn, text());
         if let (Some(then), Some(now)) = (state.row, after) {
@@ -62,6 +69,26 @@ pub fn replay(kafka: &Kafka, topic: &str) -> Replay {
         Vec::from_iter(keys.values().filter(|key| key.live).filter_map(|key| key.row).map(|it| (it.n, it.v)));
     rows.sort_unstable();
     Replay { rows, reads }
+}
+
+/// The rows of a table with a full identity, whose read may start again. Only a keyed one may restate a row.
+pub fn rows(kafka: &Kafka, topic: &str, keyed: bool) -> Vec<(i64, i64)> {
+    let (mut rows, mut misfit) = (HashMap::new(), None);
+    scan(kafka, topic, "read_committed", |_, value| {
+        let Event { op, before, after, .. } = serde_json::from_slice(value).expect("an event");
+        if op == 't' {
+            (rows, misfit) = (HashMap::new(), None);
+        }
+        let removed = before.map(|before| rows.remove(&before.n.expect("a whole row")));
+        let replaced = after.and_then(|row| rows.insert(row.n, row.v));
+        if !keyed && (replaced.is_some() || removed == Some(None)) {
+            misfit.get_or_insert_with(|| String::from_utf8_lossy(value).into_owned());
+        }
+    });
+    assert_eq!(misfit, None, "an event since the last truncate does not fit the rows before it");
+    let mut rows = Vec::from_iter(rows);
+    rows.sort_unstable();
+    rows
 }
 
 /// Counts the rows of reads, those in aborted transactions included.
@@ -83,7 +110,7 @@ fn scan(kafka: &Kafka, topic: &str, isolation: &str, mut visit: impl FnMut(&[u8]
     loop {
         match consumer.poll(Duration::from_secs(1)) {
             Some(Ok(record)) => {
-                record.key().zip(record.payload()).into_iter().for_each(|(key, value)| visit(key, value));
+                record.payload().into_iter().for_each(|value| visit(record.key().unwrap_or_default(), value));
                 heard = Instant::now();
             }
             Some(Err(KafkaError::PartitionEOF(_))) => return,

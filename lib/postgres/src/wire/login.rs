@@ -13,7 +13,7 @@ use tailrace_spec::runtime::PostgresEndpoint;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio_openssl::SslStream;
 
-use super::{Connection, Mode, Socket};
+use super::{Connection, Mode, Socket, Tcp};
 use crate::{Error, ErrorKind, tls, transport};
 
 pub(super) async fn log_in(endpoint: &PostgresEndpoint, application: &str, mode: Mode) -> Result<Connection, Error> {
@@ -49,7 +49,8 @@ pub(super) async fn log_in(endpoint: &PostgresEndpoint, application: &str, mode:
 /// Opens the socket. Over TLS it also returns the hash that binds SCRAM to the server's certificate.
 async fn secure(endpoint: &PostgresEndpoint) -> Result<(Box<dyn Socket>, Option<Vec<u8>>), Error> {
     let tls = tls::configure(endpoint)?;
-    let mut socket = transport::open(endpoint).await?;
+    let (stream, round_trip) = transport::open(endpoint).await?;
+    let mut socket = Tcp::new(stream, round_trip);
     let Some(tls) = tls else { return Ok((Box::new(socket), None)) };
     let mut request = BytesMut::new();
     frontend::ssl_request(&mut request);

@@ -2,6 +2,7 @@
 
 mod frame;
 mod login;
+mod tcp;
 
 use std::str::FromStr;
 
@@ -10,11 +11,26 @@ pub use frame::{Frame, Frames};
 use postgres_protocol::message::frontend;
 use tailrace_spec::runtime::PostgresEndpoint;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio_openssl::SslStream;
 
+use self::tcp::Tcp;
 use crate::{Error, ErrorKind, transport};
 
-pub(crate) trait Socket: AsyncRead + AsyncWrite + Send + Sync + Unpin {}
-impl<T: AsyncRead + AsyncWrite + Send + Sync + Unpin> Socket for T {}
+pub(crate) trait Socket: AsyncRead + AsyncWrite + Send + Sync + Unpin {
+    fn tcp(&mut self) -> &mut Tcp;
+}
+
+impl Socket for Tcp {
+    fn tcp(&mut self) -> &mut Tcp {
+        self
+    }
+}
+
+impl Socket for SslStream<Tcp> {
+    fn tcp(&mut self) -> &mut Tcp {
+        self.get_mut()
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
