@@ -88,8 +88,8 @@ impl Link {
                 return Fault::retry(
                     Reason::SinkUnavailable,
                     format!(
-                        "The worker cannot {action} on Kafka at {servers} ({cause}). Restore Kafka, or check \
-                         spec.sink.kafka; the slot keeps the changes meanwhile."
+                        "Kafka at {servers} is unavailable, so the worker cannot {action} ({cause}). Restore Kafka, or \
+                         check spec.sink.kafka; the slot keeps the changes meanwhile."
                     ),
                 );
             }

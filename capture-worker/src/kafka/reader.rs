@@ -57,7 +57,8 @@ impl Reader {
     pub fn extents(&self, topic: &str) -> Result<Vec<Range<i64>>, Fault> {
         let consumer = self.consumer();
         topics::extents(&self.link, consumer.client(), topic, || {
-            (0..64).for_each(|_| drop(consumer.poll(Duration::ZERO)))
+            // Without a timeout, a poll would end at the first line of the log.
+            (0..64).map_while(|_| consumer.poll(Duration::from_millis(20))).for_each(drop)
         })
     }
 

@@ -4,6 +4,7 @@ use rand::RngExt;
 use rdkafka::admin::AdminOptions;
 use rdkafka::{Offset, TopicPartitionList};
 use serde_json::json;
+use tailrace_e2e::Port;
 
 use super::{
     rig::{Rig, differences, table},
@@ -12,6 +13,13 @@ use super::{
 
 const KEYLESS: &str = "CREATE TABLE bare AS SELECT n / 2 AS id, 'old' AS v FROM generate_series(1, 200) n;
     ALTER TABLE bare REPLICA IDENTITY FULL;";
+
+#[tokio::test]
+async fn names_why_kafka_cannot_be_reached() {
+    let (rig, closed) = (Rig::new(&table("t", 1), json!({})).await, Port::reserve());
+    let report = rig.manifest.bootstrap(&format!("127.0.0.1:{closed}")).tailrace(&["verify"]).await.failure();
+    assert!(report.contains("Connection refused"), "{report}");
+}
 
 #[tokio::test]
 async fn passes_under_writes_and_names_each_forged_key() {
