@@ -122,9 +122,9 @@ fn show(bar: &ProgressBar, percent: Option<u64>, message: &str) {
         eprintln!("{message}");
     }
     let template = if percent.is_some() { "{bar:30.green} {percent:>3}% {msg}" } else { "{spinner} {msg}" };
+    bar.set_message(message.to_owned());
     bar.set_style(ProgressStyle::with_template(template).expect("a fixed template"));
     bar.set_position(percent.unwrap_or(0));
-    bar.set_message(message.to_owned());
 }
 
 /// Whether the worker has taken a request up.
