@@ -89,6 +89,9 @@ fn masks(draft: &mut Draft) {
             }
             apply(draft, &key, &tables, |entry| entry.fields["mask"][&column] = mask.clone());
         }
+        if mask.get("replace").is_some() {
+            draft.ledger.note("A mask leaves a null as it is, where Debezium gave asterisks.");
+        }
         if mask.get("hash").is_some() {
             draft.ledger.refuse(&key, "the columns are hashed, but with HMAC-SHA-256, which gives other values");
         }

@@ -2,11 +2,65 @@
 
 use std::collections::BTreeMap;
 
+use anyhow::ensure;
 use serde_json::{Value, json};
-use tailrace_e2e::Record;
+use tailrace_e2e::{Debezium, Kafka, Record, eventually};
+
+use super::Run;
+
+/// Debezium's records are moved under this prefix, which leaves the names in their schemas alone.
+pub const THEIRS: &str = "debezium.";
+
+/// The connector, writing to topics of three partitions under [`THEIRS`].
+pub fn moved_aside(mut connector: Value) -> Value {
+    let transforms = connector["transforms"].as_str().map_or("move".to_owned(), |first| format!("{first},move"));
+    for (property, value) in [
+        ("transforms", transforms.as_str()),
+        ("transforms.move.type", "org.apache.kafka.connect.transforms.RegexRouter"),
+        ("transforms.move.regex", "^.+$"),
+        ("transforms.move.replacement", &format!("{THEIRS}$0")),
+        ("topic.creation.default.partitions", "3"),
+        ("topic.creation.default.replication.factor", "1"),
+    ] {
+        connector[property] = value.into();
+    }
+    connector
+}
+
+pub fn without_schemas(mut connector: Value) -> Value {
+    for side in ["key", "value"] {
+        connector[format!("{side}.converter")] = "org.apache.kafka.connect.json.JsonConverter".into();
+        connector[format!("{side}.converter.schemas.enable")] = "false".into();
+    }
+    connector
+}
+
+/// A connector and a pipeline that capture the same changes.
+pub struct Both<'a> {
+    pub debezium: &'a Debezium,
+    pub connector: &'a str,
+    pub run: &'a mut Run,
+    pub kafka: &'a Kafka,
+}
+
+impl Both<'_> {
+    pub async fn agree_on(self, topic: &str, count: usize) {
+        let (mut ours, mut theirs) = (self.kafka.topic(topic), self.kafka.topic(&format!("{THEIRS}{topic}")));
+        eventually(&format!("{topic} to equal Debezium's"), async || {
+            assert!(self.run.process.is_running(), "{}", self.run.process.log());
+            assert_eq!(self.debezium.failure(self.connector).await, None);
+            let (theirs, ours) = (theirs.try_read().await?, ours.try_read().await?);
+            let differences = differences(theirs, ours);
+            ensure!(differences.is_empty(), "{}", differences.join("\n"));
+            ensure!(ours.len() == count, "both have {} records of {count}", ours.len());
+            Ok(())
+        })
+        .await;
+    }
+}
 
 /// Where the topics differ. Keys are compared as bytes, with their partitions, and each key's records in order.
-pub fn differences(debezium: &[Record], tailrace: &[Record]) -> Vec<String> {
+fn differences(debezium: &[Record], tailrace: &[Record]) -> Vec<String> {
     let mut found = Vec::new();
     compare("", &by_key(debezium), &by_key(tailrace), &mut found);
     found

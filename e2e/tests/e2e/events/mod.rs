@@ -3,6 +3,7 @@
 mod avro;
 mod comparison;
 mod converter;
+mod imported;
 mod oracle;
 mod outbox;
 mod random_values;

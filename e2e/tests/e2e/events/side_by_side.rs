@@ -1,13 +1,13 @@
 //! Debezium and Tailrace capture the same SQL, under each pair of matching settings.
 
-use anyhow::ensure;
 use serde_json::{Value, json};
 use tailrace_e2e::*;
 
-use super::{Run, comparison::differences, scenarios};
-
-/// Debezium's records are moved under this prefix, which leaves the names in their schemas alone.
-const THEIRS: &str = "debezium.";
+use super::{
+    Run,
+    comparison::{Both, moved_aside, without_schemas},
+    scenarios,
+};
 
 struct Setup {
     /// Entries of `spec.tables`, in the schema `public`.
@@ -20,14 +20,6 @@ struct Setup {
 
 fn tables(names: &[&str]) -> Value {
     names.iter().map(|name| json!({"name": name})).collect()
-}
-
-fn without_schemas(mut connector: Value) -> Value {
-    for side in ["key", "value"] {
-        connector[format!("{side}.converter")] = "org.apache.kafka.connect.json.JsonConverter".into();
-        connector[format!("{side}.converter.schemas.enable")] = "false".into();
-    }
-    connector
 }
 
 fn setups() -> Vec<Setup> {
@@ -147,7 +139,6 @@ async fn start(setup: &Setup, debezium: &Debezium, db: &Database, kafka: &Kafka)
     let names: Vec<_> = tables.as_array().unwrap().iter().map(|table| table["name"].as_str().unwrap()).collect();
     let options = "publish = 'insert, update, delete', publish_via_partition_root";
     db.execute(&format!("CREATE PUBLICATION {slot} FOR TABLE {} WITH ({options})", names.join(", "))).await;
-    let transforms = connector["transforms"].as_str().map_or("move".to_owned(), |first| format!("{first},move"));
     for (property, value) in [
         ("topic.prefix", name.as_str()),
         (
@@ -155,16 +146,10 @@ async fn start(setup: &Setup, debezium: &Debezium, db: &Database, kafka: &Kafka)
             &names.iter().map(|name| format!("public.{}", name.trim_matches('"'))).collect::<Vec<_>>().join(","),
         ),
         ("publication.autocreate.mode", "disabled"),
-        ("transforms", &transforms),
-        ("transforms.move.type", "org.apache.kafka.connect.transforms.RegexRouter"),
-        ("transforms.move.regex", "^.+$"),
-        ("transforms.move.replacement", &format!("{THEIRS}$0")),
-        ("topic.creation.default.partitions", "3"),
-        ("topic.creation.default.replication.factor", "1"),
     ] {
         connector[property] = value.into();
     }
-    debezium.add(&name, &connector).await;
+    debezium.add(&name, &moved_aside(connector)).await;
 
     let sink = json!({"kafka": {"topics": {"partitions": 3}}});
     let manifest = manifest.spec(json!({"tables": tables, "format": setup.format, "sink": sink}));
@@ -194,18 +179,8 @@ async fn records_equal_debeziums() {
 
     for (setup, (manifest, run)) in setups.iter().zip(&mut pipelines) {
         for (topic, count) in setup.topics {
-            let topic = manifest.topic(topic);
-            let (mut ours, mut theirs) = (kafka.topic(&topic), kafka.topic(&format!("{THEIRS}{topic}")));
-            eventually(&format!("{topic} to equal Debezium's under {}", setup.format), async || {
-                assert!(run.process.is_running(), "{}", run.process.log());
-                assert_eq!(debezium.failure(manifest.name()).await, None);
-                let (theirs, ours) = (theirs.try_read().await?, ours.try_read().await?);
-                let differences = differences(theirs, ours);
-                ensure!(differences.is_empty(), "{}", differences.join("\n"));
-                ensure!(ours.len() == *count, "both have {} records of {count}", ours.len());
-                Ok(())
-            })
-            .await;
+            let both = Both { debezium: &debezium, connector: manifest.name(), run, kafka: &kafka };
+            both.agree_on(&manifest.topic(topic), *count).await;
         }
     }
 }

@@ -2,11 +2,10 @@
 
 use std::{collections::HashMap, fs};
 
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use tailrace_e2e::*;
 
-use super::converter::assert_json_converter_reads;
+use super::{converter::assert_json_converter_reads, imported::import};
 
 const TABLES: [&str; 3] = ["accounts", "branches", "history"];
 
@@ -27,21 +26,6 @@ const TRANSFER: &str = r"
     INSERT INTO history (account, delta) VALUES (:account, :delta);
     COMMIT;
 ";
-
-/// The manifest that `tailrace import --take-over` prints, with the Secret that it leaves to the user.
-async fn import(connector: &Value, kafka: &Kafka) -> Manifest {
-    let folder = stack::scratch();
-    let file = folder.path().join("connector.json");
-    fs::write(&file, connector.to_string()).unwrap();
-    let yaml = tailrace(&["import", "--take-over", "--bootstrap-servers", kafka.bootstrap(), file.to_str().unwrap()])
-        .await
-        .success();
-    let mut documents = serde_yaml::Deserializer::from_str(&yaml).map(|document| Value::deserialize(document).unwrap());
-    let pipeline = documents.find(|document| document["kind"] == "CdcPipeline").expect("a pipeline");
-    let secret = pipeline["spec"]["source"]["postgres"]["replicationSecretRef"]["name"].as_str().unwrap().to_owned();
-    let login = json!({"username": "postgres", "password": "postgres"});
-    Manifest { pipeline, others: Vec::new() }.secret(&secret, login)
-}
 
 #[tokio::test]
 async fn under_load_every_key_keeps_its_partition_and_nothing_is_lost() {
@@ -72,7 +56,7 @@ async fn under_load_every_key_keeps_its_partition_and_nothing_is_lost() {
     let publication = "SELECT xmin, oid, puballtables FROM pg_publication";
     let consumer = format!("SELECT active_pid FROM pg_replication_slots WHERE slot_name = '{name}'");
     let (publication_before, connector_pid) = (db.rows(publication).await, db.value(&consumer).await);
-    let manifest = import(&json!({"name": name, "config": config}), &kafka).await;
+    let manifest = import(&json!({"name": name, "config": config}), &kafka, &["--take-over"]).await;
     let mut run = manifest.run();
     run.wait_for_log("SlotInUse").await;
     let so_far = topics[0].read().await.len();

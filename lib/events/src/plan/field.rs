@@ -64,6 +64,11 @@ impl Field {
                 None => key_columns.contains(&index) && (table.key.is_empty() || facts.not_null),
             };
             field.schema.optional = !is_key;
+            // A key's schema is part of its bytes, which choose its partition.
+            field
+                .schema
+                .parameters
+                .extend(field.mask.as_ref().filter(|_| !key_columns.contains(&index) && !is_key).map(Mask::parameter));
             if is_key && field.mask.is_none() {
                 field.schema.default =
                     facts.default.as_deref().and_then(|default| schema_default(&field.form, default));

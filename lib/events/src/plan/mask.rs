@@ -41,6 +41,14 @@ impl Mask {
         }
     }
 
+    /// How Debezium marks such a field in its schema.
+    pub fn parameter(&self) -> (&'static str, String) {
+        match self {
+            Self::Truncate(length) => ("truncateLength", length.to_string()),
+            Self::Replace(_) | Self::Hash(_) => ("masked", "true".into()),
+        }
+    }
+
     /// OpenSSL's own HMAC allocates for every value.
     fn hmac(key: &[u8]) -> Self {
         let mut block = if key.len() > 64 { sha256(key).to_vec() } else { key.to_vec() };
