@@ -8,7 +8,7 @@ use tailrace_postgres::{
 };
 use tailrace_spec::{
     TlsMode,
-    runtime::{PostgresEndpoint, Secret, TlsMaterial},
+    runtime::{ClientCertificate, PostgresEndpoint, Secret, TlsMaterial},
 };
 
 use super::rig::Rig;
@@ -73,7 +73,14 @@ async fn both_kinds_of_connection_check_the_server_and_log_in_alike() {
     let (ca, other_ca, usual) =
         (Some(certificates::ca()), Some(certificates::other_ca()), to("127.0.0.1", TlsMode::Require, None));
     let (distrusted, refused) = (Some(ErrorKind::Tls), Some(ErrorKind::Authentication));
+    let [intermediate, leaf, key] = certificates::client_of_an_intermediate();
+    let certified = |certificate, ca| {
+        let tls = TlsMaterial { ca, client: Some(ClientCertificate { certificate, key: Secret::new(&key) }) };
+        PostgresEndpoint { user: "app".into(), tls, ..usual.clone() }
+    };
     let cases = [
+        (certified(leaf.clone() + &intermediate, None), None),
+        (certified(leaf, Some(certificates::ca() + &intermediate)), None),
         (to("localhost", TlsMode::VerifyCa, ca.clone()), None),
         (to("127.0.0.1", TlsMode::VerifyFull, ca.clone()), None),
         (to("localhost", TlsMode::VerifyFull, ca), distrusted),
