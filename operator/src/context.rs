@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use k8s_openapi::api::{apps::v1::Deployment, core::v1::Pod};
+use k8s_openapi::api::apps::v1::Deployment;
 use kube_runtime::reflector::{self, Store};
 use tailrace_control::guard::{Guard, SlotKey};
 use tailrace_crds::{CdcPipeline, Publication, ReplicationSlot};
@@ -32,7 +32,7 @@ pub struct Context {
     pub publications: Resources<Publication>,
     pub slots: Resources<ReplicationSlot>,
     pub deployments: Store<Deployment>,
-    pub pods: Store<Pod>,
+    pub pods: worker::Pods,
     pub workers: worker::Client,
     /// One permit for each worker that an upgrade may be restarting.
     pub upgrades: Arc<Semaphore>,
@@ -46,7 +46,7 @@ impl Context {
         self.publications.store.wait_until_ready().await.ok();
         self.slots.store.wait_until_ready().await.ok();
         self.deployments.wait_until_ready().await.ok();
-        self.pods.wait_until_ready().await.ok();
+        self.pods.store.wait_until_ready().await.ok();
     }
 }
 
@@ -78,7 +78,7 @@ pub fn start(
         publications,
         slots,
         deployments,
-        pods,
+        pods: worker::Pods::new(pods),
         workers: worker::Client::new()?,
         upgrades: Arc::new(Semaphore::new(options.max_concurrent_upgrades.get())),
         options,
@@ -95,7 +95,7 @@ pub fn start(
         worker::trim_deployment,
         with(&context, triggers::worker),
     ));
-    tasks.spawn(scope.clone().mirror(workers, pod_writer, worker::trim_pod, with(&context, triggers::worker)));
+    tasks.spawn(scope.clone().mirror(workers, pod_writer, worker::trim_pod, with(&context, triggers::pod)));
     tasks.spawn(triggers::secrets(context.clone(), scope));
     tasks.spawn(triggers::readings(context.clone(), readings));
     tasks.spawn(triggers::housekeeping(context.clone()));

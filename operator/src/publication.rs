@@ -9,15 +9,9 @@ use crate::{
     context::Context,
     pipeline::{self, Claim},
     reason::Reason,
-    reconcile::{Controller, Pass, Recheck, Resources, Status, Stop, common_status},
-    source::{Advice, Leftovers, MOVE_TO},
+    reconcile::{Controller, Pass, Resources, Status, Stop, common_status},
+    source::{Advice, Leftovers, MOVE_TO, Memory},
 };
-
-#[derive(Default)]
-pub struct Memory {
-    recheck: Recheck,
-    advice: Advice,
-}
 
 impl Controller for Publication {
     type Spec = PublicationSpec;

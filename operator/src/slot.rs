@@ -14,16 +14,10 @@ use crate::{
     cluster::names::Role,
     context::Context,
     pipeline::{self, Claim},
-    reconcile::{Controller, Declared, Pass, Recheck, Resources, Status, Stop, common_status},
+    reconcile::{Controller, Declared, Pass, Resources, Status, Stop, common_status},
     reference,
-    source::{Advice, Leftovers, MOVE_TO},
+    source::{Advice, Leftovers, MOVE_TO, Memory},
 };
-
-#[derive(Default)]
-pub struct Memory {
-    recheck: Recheck,
-    advice: Advice,
-}
 
 impl Controller for ReplicationSlot {
     type Spec = SlotSpec;

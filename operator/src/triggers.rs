@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use futures::StreamExt;
-use k8s_openapi::api::core::v1::Secret;
+use k8s_openapi::api::core::v1::{Pod, Secret};
 use kube::{ResourceExt, core::PartialObjectMeta};
 use kube_runtime::watcher::Event;
 use tailrace_control::guard::SlotKey;
@@ -59,6 +59,11 @@ fn own_change<K: Controller>(context: &Arc<Context>, old: Option<&Declared<K>>, 
     if let Some(new) = new.filter(|new| old.is_none_or(|old| !new.asks_the_same_as(old))) {
         K::resources(context).wake(new.namespace(), new.name());
     }
+}
+
+pub fn pod(context: &Arc<Context>, old: Option<&Pod>, new: Option<&Pod>) {
+    context.pods.changed(old, new);
+    worker(context, old, new);
 }
 
 pub fn worker<K: Namespaced>(context: &Arc<Context>, old: Option<&K>, new: Option<&K>) {

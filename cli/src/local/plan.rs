@@ -1,7 +1,7 @@
 use std::{fmt, process::ExitCode};
 
 use serde_json::{Value, json};
-use tailrace_control::{Plan, Problem, Role, SlotState, Step, new_password};
+use tailrace_control::{Plan, Problem, Role, SlotState, Step, Task, new_password};
 
 use super::{
     databases::Databases,
@@ -83,8 +83,8 @@ impl Outlook {
 async fn role(project: &Project, databases: &mut Databases, pipeline: &Pipeline) -> Result<Plan<()>, Problem> {
     let Pipeline { owner, spec, admin, .. } = pipeline;
     let publication = &project.publications[pipeline.publication].name;
-    let role = Role { owner, name: &owner.role_name(), password: &new_password(), spec, publication };
-    role.plan_without_password(databases.get(admin).await?).await
+    let role = Role { owner, name: &owner.role_name(), password: &new_password(), check: None, spec, publication };
+    role.plan(databases.get(admin).await?).await
 }
 
 /// SQL, with everything else as comments.

@@ -12,7 +12,7 @@ use axum::http::HeaderMap;
 use axum::routing::put;
 use axum::{Json, Router};
 use serde_json::json;
-use tailrace_e2e::{Database, Manifest, Namespace, eventually, kubectl, pod_pid, stack};
+use tailrace_e2e::{Database, Manifest, Namespace, eventually, kubectl, pod_pid, stack, tailrace};
 use tailrace_spec::runtime::{HTTP_PORT, Report, State, WorkerFile};
 
 use crate::contender::Contender;
@@ -33,7 +33,7 @@ pub async fn run(lab: &Lab) {
     let manifests = databases.iter().cycle().take(pipelines).map(|db| {
         Manifest::new(db, &lab.kafka, &["public.marks"])
             .spec(unschedulable.clone())
-            .spec(json!({"alerts": {"inactiveFor": "24h"}}))
+            .spec(json!({"alerts": {"inactiveFor": "24h", "lagTime": "24h"}}))
             .yaml()
     });
 
@@ -44,8 +44,10 @@ pub async fn run(lab: &Lab) {
 
     let server = tokio::spawn(stand_in(worker_files(&namespace).await));
     let address = json!({"status": {"podIP": stack::host(), "podIPs": [{"ip": stack::host()}]}}).to_string();
-    for pod in pods {
-        namespace.kubectl(&["patch", &pod, "--subresource=status", "-p", &address]).await.success();
+    for some in pods.chunks(100) {
+        let mut patch = vec!["patch", "--subresource=status", "-p", &address];
+        patch.extend(some.iter().map(String::as_str));
+        namespace.kubectl(&patch).await.success();
     }
     let ready = r#"jsonpath={.items[*].status.conditions[?(@.type=="Ready")].status}"#;
     eventually("every pipeline to be ready", async || {
@@ -58,6 +60,9 @@ pub async fn run(lab: &Lab) {
     tokio::time::sleep(lab.seconds(60)).await;
     for _ in 0..lab.runs() {
         measure(lab, &databases[0], pipelines * OBJECTS_PER_PIPELINE).await;
+        let started = Instant::now();
+        tailrace(&["status", "-A"]).await.success();
+        lab.report.add(Contender::Tailrace, &[("status -A seconds", started.elapsed().as_secs_f64())]);
     }
 
     namespace.kubectl(&["delete", "cdcpipelines", "--all", "--wait=false"]).await.success();

@@ -19,8 +19,8 @@ pub use database::Database;
 pub use preflight::Preflight;
 pub use problem::Problem;
 pub use provision::{
-    DropPublication, DropRole, DropScratchPublications, DropSlot, Publication, PublicationState, Reader, Role,
-    ScratchPublication, Slot, SlotState, new_password,
+    DropPublication, DropRole, DropScratchPublications, DropSlot, PasswordCheck, Publication, PublicationState, Reader,
+    Role, ScratchPublication, Slot, SlotState, new_password,
 };
 pub use reason::Reason;
 pub use step::Step;

@@ -1,6 +1,6 @@
 //! A pipeline's own work in the database: the preflight, and the worker's role.
 
-use tailrace_control::{Preflight, Reader, Slot, new_password};
+use tailrace_control::{PasswordCheck, Preflight, Reader, Role, Slot, new_password};
 use tailrace_crds::CdcPipeline;
 use tailrace_spec::{
     PipelineSpec,
@@ -24,6 +24,7 @@ pub struct Findings {
     /// The worker's way in, as last set or declared.
     pub worker_login: Option<PostgresEndpoint>,
     advice: Advice,
+    password: PasswordCheck,
 }
 
 /// Changes with anything that calls for a check before the next one is due.
@@ -72,7 +73,8 @@ pub async fn check(
     } else {
         let name = pass.owner.role_name();
         let password = password(pass, &name).await?;
-        let task = tailrace_control::Role { owner: &pass.owner, name: &name, password: &password, spec, publication };
+        let check = Some(&findings.password);
+        let task = Role { owner: &pass.owner, name: &name, password: &password, check, spec, publication };
         let (state, result) = pass.provision(&mut session, task, &mut findings.advice).await;
         if state.is_some() {
             pass.status.role = Some(name.clone());

@@ -16,8 +16,8 @@ use kube_runtime::{applier, controller::Action, reflector::ObjectRef};
 pub use metrics::Metrics;
 pub use pass::Pass;
 pub use recheck::Recheck;
-use resources::Remembered;
 pub use resources::Resources;
+use resources::{Remembered, Turn};
 use serde::{Serialize, de::DeserializeOwned};
 pub use stop::Stop;
 use tailrace_control::conditions::{self, Evaluation, Outcome};
@@ -91,9 +91,12 @@ async fn reconcile<K: Controller>(object: Arc<Declared<K>>, context: Arc<Context
     if !context.standing.is_leader() {
         return Action::requeue(Duration::from_secs(1));
     }
-    let Some(remembered) = K::resources(&context).remembered(&object) else { return Action::await_change() };
+    let Some(Turn { object, remembered, woken }) = K::resources(&context).turn(&object) else {
+        return Action::await_change();
+    };
     let mut remembered = remembered.lock().await;
     let started = Instant::now();
+    remembered.settled_until.take_if(|until| woken || *until <= started);
     let mut pass = Pass::new(context.clone(), object.clone(), remembered.status.clone());
     let result = run(&mut pass, &mut remembered).await;
     context.metrics.passed(K::KIND, started.elapsed(), result.as_ref().is_err_and(|error| !error.is_stale()));
@@ -116,7 +119,10 @@ async fn run<K: Controller>(pass: &mut Pass<K>, remembered: &mut Remembered<K>) 
     let (context, object) = (pass.context.clone(), pass.object.clone());
     let (address, metadata) = (object.address(), &object.metadata);
     let held = names::has_finalizer(metadata);
-    let result = if !object.is_deleting() {
+    let result = if let Some(until) = remembered.settled_until.take() {
+        pass.again_within(until.saturating_duration_since(Instant::now()));
+        Ok(())
+    } else if !object.is_deleting() {
         if !held {
             context.api.set_finalizer(&address, metadata, true).await?;
         }
@@ -138,6 +144,7 @@ async fn run<K: Controller>(pass: &mut Pass<K>, remembered: &mut Remembered<K>) 
     if outcome != Outcome::Provisioned {
         pass.again_within(AFTER_FAILURE);
     }
+    let converge_at = Instant::now() + pass.next;
 
     let basis = conditions::Context {
         namespace: object.namespace(),
@@ -149,12 +156,16 @@ async fn run<K: Controller>(pass: &mut Pass<K>, remembered: &mut Remembered<K>) 
     };
     let Evaluation { conditions, transitions, urgent } = K::judge(pass, &mut remembered.memory, &basis).await;
     pass.status.conclude(metadata.generation, conditions);
-    pass.news.extend(transitions);
+    // What is being taken down stops reporting, which is no news.
+    pass.news.extend(transitions.into_iter().filter(|news| !(object.is_deleting() && news.is_unmeasured())));
 
     let refresh_due = remembered.written_at.is_none_or(|at| at.elapsed() >= pass.refresh.unwrap_or(REFRESH));
-    if pass.status != remembered.status
-        && (urgent || refresh_due || differs_in_substance(&pass.status, &remembered.status))
-    {
+    let differs = pass.status != remembered.status;
+    let changed = differs && (urgent || differs_in_substance(&pass.status, &remembered.status));
+    if changed || refresh_due {
+        context.metrics.conditions.set(K::KIND, object.namespace(), object.name(), pass.status.conditions());
+    }
+    if changed || differs && refresh_due {
         context.api.set_status(&address, object.uid(), serde_json::json!(pass.status)).await?;
         context.metrics.wrote_status(K::KIND);
         (remembered.status, remembered.written_at) = (pass.status.clone(), Some(Instant::now()));
@@ -162,7 +173,8 @@ async fn run<K: Controller>(pass: &mut Pass<K>, remembered: &mut Remembered<K>) 
             events::publish(&context.api, &address, object.uid(), news).await;
         }
     }
-    context.metrics.conditions.set(K::KIND, object.namespace(), object.name(), pass.status.conditions());
+    // Converging reads the status, so it has to see a changed one.
+    remembered.settled_until = (outcome == Outcome::Provisioned && !changed).then_some(converge_at);
     Ok(())
 }
 

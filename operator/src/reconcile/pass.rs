@@ -91,7 +91,8 @@ impl<K: Controller> Pass<K> {
         }
         let written = self.context.api.apply(&self.secret_address(name), secret).await?;
         self.context.secrets.changed(&written, written.resource_version.as_deref());
-        Ok(())
+        // Only a Secret's readers hear of its next change.
+        self.own_secret(name).await.map(drop)
     }
 
     /// The marks of an object that goes when this resource does.

@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use super::Stop;
 
 /// With the jitter and the check itself, drift is noticed within a minute.
-const INTERVAL: Duration = Duration::from_secs(45);
+const INTERVAL: Duration = Duration::from_secs(52);
 const LONGEST_RETRY: Duration = Duration::from_secs(16);
 
 #[derive(Default)]
@@ -38,7 +38,7 @@ impl Recheck {
             Err(_) => (before + 1, Duration::from_secs(1 << (before / 2).min(8)).min(LONGEST_RETRY)),
         };
         // Resources that started together drift apart.
-        let jitter = 0.7 + 0.3 * f64::from(RandomState::new().hash_one(()) as u8) / 255.0;
+        let jitter = 0.85 + 0.15 * f64::from(RandomState::new().hash_one(()) as u8) / 255.0;
         self.last = Some(Check { inputs, due: Instant::now() + delay.mul_f64(jitter), failures, result });
     }
 

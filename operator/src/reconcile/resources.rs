@@ -2,6 +2,7 @@
 
 use std::{
     collections::HashMap,
+    mem,
     sync::{Arc, Mutex},
 };
 
@@ -18,20 +19,35 @@ pub struct Resources<K: Controller> {
     pub store: Store<Declared<K>>,
     queue: UnboundedSender<Key<K>>,
     /// By UID.
-    remembered: Mutex<HashMap<String, Shared<K>>>,
+    entries: Mutex<HashMap<String, Entry<K>>>,
+}
+
+struct Entry<K: Controller> {
+    remembered: Shared<K>,
+    woken: bool,
+}
+
+/// What a pass starts from.
+pub struct Turn<K: Controller> {
+    pub object: Arc<Declared<K>>,
+    pub remembered: Shared<K>,
+    /// Something has changed since the last turn; otherwise only time has passed.
+    pub woken: bool,
 }
 
 pub struct Remembered<K: Controller> {
     /// As last written. The cache may be behind, and a pass that trusted it would announce a transition twice.
     pub status: K::Status,
     pub written_at: Option<Instant>,
+    /// Until then there is nothing to converge, unless something changes.
+    pub settled_until: Option<Instant>,
     pub memory: K::Memory,
 }
 
 impl<K: Controller> Resources<K> {
     pub fn new() -> (Self, Writer<Declared<K>>, UnboundedReceiver<Key<K>>) {
         let ((store, writer), (queue, woken)) = (reflector::store(), mpsc::unbounded());
-        (Self { store, queue, remembered: Mutex::default() }, writer, woken)
+        (Self { store, queue, entries: Mutex::default() }, writer, woken)
     }
 
     pub fn get(&self, namespace: &str, name: &str) -> Option<Arc<Declared<K>>> {
@@ -43,6 +59,11 @@ impl<K: Controller> Resources<K> {
     }
 
     pub fn wake(&self, namespace: &str, name: &str) {
+        if let Some(object) = self.get(namespace, name)
+            && let Some(entry) = self.entries.lock().unwrap().get_mut(object.uid())
+        {
+            entry.woken = true;
+        }
         // The queue closes only while the operator stops.
         self.queue.unbounded_send(ObjectRef::new(name).within(namespace)).ok();
     }
@@ -54,14 +75,19 @@ impl<K: Controller> Resources<K> {
     }
 
     /// Nothing, if the resource has gone since its pass was scheduled.
-    pub fn remembered(&self, object: &Declared<K>) -> Option<Shared<K>> {
-        let mut all = self.remembered.lock().unwrap();
-        self.get(object.namespace(), object.name()).filter(|current| current.uid() == object.uid())?;
-        let first = || Remembered { status: object.status.clone(), written_at: None, memory: K::Memory::default() };
-        Some(all.entry(object.uid().to_owned()).or_insert_with(|| Arc::new(first().into())).clone())
+    pub fn turn(&self, scheduled: &Declared<K>) -> Option<Turn<K>> {
+        // Read under the lock, so that the object is no older than the last call to wake it.
+        let mut entries = self.entries.lock().unwrap();
+        let object = self.get(scheduled.namespace(), scheduled.name())?;
+        let entry = entries.entry(object.uid().to_owned()).or_insert_with(|| {
+            let (status, memory) = (object.status.clone(), K::Memory::default());
+            let first = Remembered { status, written_at: None, settled_until: None, memory };
+            Entry { remembered: Arc::new(first.into()), woken: true }
+        });
+        Some(Turn { object, remembered: entry.remembered.clone(), woken: mem::take(&mut entry.woken) })
     }
 
     pub fn forget(&self, object: &Declared<K>) {
-        self.remembered.lock().unwrap().remove(object.uid());
+        self.entries.lock().unwrap().remove(object.uid());
     }
 }

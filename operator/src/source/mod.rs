@@ -8,4 +8,4 @@ mod tasks;
 pub use access::{MOVE_TO, discard_access};
 pub use pool::{Pool, Session};
 pub use removal::Leftovers;
-pub use tasks::Advice;
+pub use tasks::{Advice, Memory};

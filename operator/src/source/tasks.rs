@@ -7,12 +7,19 @@ use tailrace_control::{Applied, Task};
 use super::Session;
 use crate::{
     reason::Reason,
-    reconcile::{Controller, Pass, Status, Stop},
+    reconcile::{Controller, Pass, Recheck, Status, Stop},
 };
 
 /// The warnings that have been announced, which checks repeat every time.
 #[derive(Default)]
 pub struct Advice(HashSet<String>);
+
+/// What the passes of a resource with one task hand on.
+#[derive(Default)]
+pub struct Memory {
+    pub recheck: Recheck,
+    pub advice: Advice,
+}
 
 const MOST_ADVICE: usize = 100;
 

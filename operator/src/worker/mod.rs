@@ -13,10 +13,11 @@ use k8s_openapi::api::apps::v1::Deployment;
 use kube::ResourceExt;
 use kube_runtime::reflector::ObjectRef;
 pub use observer::Observer;
-pub use pods::trim_pod;
+pub use pods::{Pods, trim_pod};
 pub use rollout::{Rollout, remove};
+use serde::{Deserialize, de::DeserializeOwned};
 use tailrace_crds::CdcPipeline;
-use tailrace_spec::runtime::{Directives, WorkerFile};
+use tailrace_spec::runtime::{Directives, Secret, WorkerFile};
 
 use crate::{
     cluster::names,
@@ -34,6 +35,19 @@ pub fn directives(pass: &Pipeline) -> Directives {
 
 /// The file that the worker was last given, after its config's hash as the release that wrote it had it.
 pub async fn file(pass: &Pipeline) -> Result<Option<(String, WorkerFile)>, Stop> {
+    read_file(pass).await
+}
+
+/// The same, but only the file's token.
+async fn token(pass: &Pipeline) -> Result<Option<(String, Secret)>, Stop> {
+    #[derive(Deserialize)]
+    struct Part {
+        token: Secret,
+    }
+    Ok(read_file(pass).await?.map(|(hash, Part { token })| (hash, token)))
+}
+
+async fn read_file<T: DeserializeOwned>(pass: &Pipeline) -> Result<Option<(String, T)>, Stop> {
     let secret = pass.own_secret(&names::worker_secret_name(pass.object.name())).await?;
     let entry = secret.as_ref().and_then(|secret| secret.data.first_key_value());
     Ok(entry.and_then(|(hash, file)| Some((hash.clone(), serde_json::from_slice(&file.0).ok()?))))

@@ -43,7 +43,7 @@ impl Observer {
 
     pub async fn poll(&mut self, pass: &Pipeline) {
         let running = deployment(pass).filter(|it| replicas(it) > 0 && it.metadata.deletion_timestamp.is_none());
-        let (Some(deployment), Ok(Some((config, file)))) = (running, super::file(pass).await) else {
+        let (Some(deployment), Ok(Some((config, token)))) = (running, super::token(pass).await) else {
             *self = Self::default();
             return;
         };
@@ -55,7 +55,7 @@ impl Observer {
         );
 
         let (workers, directives) = (&pass.context.workers, &super::directives(pass));
-        let token = &file.token;
+        let token = &token;
         let reachable = current.iter().filter_map(|pod| Some((pods::incarnation(pod), pods::address(pod)?)));
         let calls = Vec::from_iter(reachable.map(|(incarnation, address)| async move {
             let report = workers.direct(address, token, directives).await?;

@@ -1,6 +1,10 @@
 //! A worker's pods, and what Kubernetes says is wrong with them.
 
-use std::{net::IpAddr, sync::Arc};
+use std::{
+    collections::HashMap,
+    net::IpAddr,
+    sync::{Arc, Mutex},
+};
 
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::{
@@ -8,6 +12,7 @@ use k8s_openapi::api::{
     core::v1::{ContainerStatus, Pod, PodStatus},
 };
 use kube::ResourceExt;
+use kube_runtime::reflector::{ObjectRef, Store};
 
 use super::Pipeline;
 use crate::cluster::names;
@@ -24,14 +29,44 @@ pub fn trim_pod(pod: &mut Pod) {
     (pod.spec, pod.metadata.managed_fields, pod.metadata.labels) = (None, None, None);
 }
 
+/// The cache of pods, with an index: every poll of a worker looks for its own.
+pub struct Pods {
+    pub store: Store<Pod>,
+    /// By namespace and pipeline.
+    names: Mutex<HashMap<(String, String), Vec<String>>>,
+}
+
+impl Pods {
+    pub fn new(store: Store<Pod>) -> Self {
+        Self { store, names: Mutex::default() }
+    }
+
+    pub fn changed(&self, old: Option<&Pod>, new: Option<&Pod>) {
+        let place =
+            |pod: &Pod| Some(((pod.namespace()?, pod.annotations().get(names::PIPELINE)?.clone()), pod.name_any()));
+        let mut index = self.names.lock().unwrap();
+        if let Some((pipeline, name)) = old.and_then(place)
+            && let Some(names) = index.get_mut(&pipeline)
+        {
+            names.retain(|other| *other != name);
+            if names.is_empty() {
+                index.remove(&pipeline);
+            }
+        }
+        if let Some((pipeline, name)) = new.and_then(place) {
+            index.entry(pipeline).or_default().push(name);
+        }
+    }
+}
+
 /// Those that run or may yet, terminating ones included.
 pub fn of(pass: &Pipeline) -> Vec<Arc<Pod>> {
-    let (namespace, name) = (pass.object.namespace(), pass.object.name());
-    pass.context.pods.state_filter(|pod| {
-        pod.metadata.namespace.as_deref() == Some(namespace)
-            && pod.annotations().get(names::PIPELINE).is_some_and(|pipeline| pipeline == name)
-            && !matches!(pod.status.as_ref().and_then(|status| status.phase.as_deref()), Some("Failed" | "Succeeded"))
-    })
+    let (pods, namespace) = (&pass.context.pods, pass.object.namespace());
+    let index = pods.names.lock().unwrap();
+    let names = index.get(&(namespace.to_owned(), pass.object.name().to_owned())).into_iter().flatten();
+    let cached = names.filter_map(|name| pods.store.get(&ObjectRef::new(name).within(namespace)));
+    let phase = |pod: &Pod| pod.status.as_ref()?.phase.clone();
+    cached.filter(|pod| !matches!(phase(pod).as_deref(), Some("Failed" | "Succeeded"))).collect()
 }
 
 /// Its grace period is long over, so its node is probably dead.

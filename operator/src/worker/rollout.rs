@@ -72,7 +72,7 @@ impl Rollout {
             return Err(Stop::name_taken(&address(pass)));
         }
 
-        let token = super::file(pass).await?.map_or_else(new_password, |(_, file)| file.token);
+        let token = super::token(pass).await?.map_or_else(new_password, |(_, token)| token);
         let file = WorkerFile { config, directives: super::directives(pass), token };
         let secret = names::worker_secret_name(pass.object.name());
         pass.keep_secret(&secret, &[(&file.config.hash(), &json!(file).to_string())], false).await?;

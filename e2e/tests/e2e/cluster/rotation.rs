@@ -79,7 +79,9 @@ async fn a_dbas_role_and_publication_need_no_admin_and_their_secrets_rotate() {
         f.assert_flowing(&m, 1).await;
     }
     f.ready(&m).await;
+    let unmeasured = f.events("NotMeasured").await;
     f.delete(&cdc(&m)).await;
+    assert_eq!(f.events("NotMeasured").await, unmeasured);
     assert_eq!(provisioned(&f.db).await, ["publication"]);
 }
 

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 use tailrace_control::{
-    Applied, Change, DropPublication, DropRole, DropSlot, Preflight, Problem, Publication, Reason, Role, Slot,
-    SlotState, Task, new_password,
+    Applied, Change, DropPublication, DropRole, DropSlot, PasswordCheck, Preflight, Problem, Publication, Reason, Role,
+    Slot, SlotState, Task, new_password,
 };
 use tailrace_e2e::{Database, Kafka, Manifest, eventually};
 use tailrace_spec::{
@@ -21,6 +21,7 @@ pub struct Subject {
     pub admin: PostgresEndpoint,
     pub slot: Option<SlotState>,
     pub manifest: Manifest,
+    pub check: PasswordCheck,
 }
 
 impl Subject {
@@ -29,7 +30,7 @@ impl Subject {
         let manifest = Manifest::new(db, &Kafka::shared(), &["t"]).spec(patch);
         let spec: PipelineSpec = serde_json::from_value(manifest.pipeline["spec"].clone()).unwrap();
         let (owner, admin) = (Owner::new("", "shop", manifest.name()), endpoint(&spec, &db.url()));
-        Self { owner, spec, password: new_password(), admin, slot: None, manifest }
+        Self { owner, spec, password: new_password(), admin, slot: None, manifest, check: PasswordCheck::default() }
     }
 
     pub fn logging_in(self, url: &str) -> Self {
@@ -75,7 +76,9 @@ impl Subject {
     async fn apply_each(&self, db: &tailrace_control::Database, tally: &mut Tally) -> Option<SlotState> {
         let (Self { owner, spec, password, .. }, publication) = (self, &self.publication());
         tally.add(Preflight { spec, topic_prefix: "p", publication }.apply(db).await)?;
-        tally.add(Role { owner, name: &self.role(), password, spec, publication }.apply(db).await)?;
+        tally.add(
+            Role { owner, name: &self.role(), password, check: Some(&self.check), spec, publication }.apply(db).await,
+        )?;
         tally.add(Publication { owner, name: publication, spec: &spec.publication_spec()? }.apply(db).await)?;
         let spec = &spec.slot_spec(&owner.name)?;
         tally.add(Slot { owner, name: &self.slot_name(), spec, known: self.slot }.apply(db).await)

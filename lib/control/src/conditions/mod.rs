@@ -88,6 +88,12 @@ pub struct Transition {
     pub message: String,
 }
 
+impl Transition {
+    pub fn is_unmeasured(&self) -> bool {
+        reason::Reason::NotMeasured.is(&self.reason)
+    }
+}
+
 pub fn find<'a>(conditions: &'a [Condition], kind: &str) -> Option<&'a Condition> {
     conditions.iter().find(|condition| condition.type_ == kind)
 }

@@ -5,6 +5,7 @@ mod grants;
 mod identity;
 mod mark;
 mod members;
+mod password;
 mod publication;
 mod role;
 mod scratch;
@@ -13,7 +14,8 @@ mod slot_mark;
 
 pub use grants::Reader;
 pub(crate) use mark::is_marked;
+pub use password::{PasswordCheck, new_password};
 pub use publication::{DropPublication, Publication, PublicationState};
-pub use role::{DropRole, Role, new_password};
+pub use role::{DropRole, Role};
 pub use scratch::{DropScratchPublications, ScratchPublication};
 pub use slot::{DropSlot, Slot, SlotState};

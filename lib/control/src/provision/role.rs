@@ -1,22 +1,22 @@
 use serde::Deserialize;
-use tailrace_postgres::{SqlState, quote};
-use tailrace_spec::{
-    Owner, PipelineSpec,
-    runtime::{PostgresEndpoint, Secret},
-};
+use tailrace_postgres::quote;
+use tailrace_spec::{Owner, PipelineSpec, runtime::Secret};
 use tokio_postgres::types::Type;
 
 use super::{
     grants::{self, Privilege},
     mark::Mark,
+    password::PasswordCheck,
 };
-use crate::{Database, Plan, Problem, Reason, Server, Step, Task, database::APPLICATION_NAME, preflight, step::Action};
+use crate::{Database, Plan, Problem, Reason, Server, Step, Task, preflight, step::Action};
 
 /// The worker's own role: it may log in, replicate and read the captured tables.
 pub struct Role<'a> {
     pub owner: &'a Owner,
     pub name: &'a str,
     pub password: &'a Secret,
+    /// Without it, the password in use is neither tried nor changed.
+    pub check: Option<&'a PasswordCheck>,
     pub spec: &'a PipelineSpec,
     /// The publication's name in PostgreSQL.
     pub publication: &'a str,
@@ -26,12 +26,6 @@ pub struct Role<'a> {
 pub struct DropRole<'a> {
     pub owner: &'a Owner,
     pub name: &'a str,
-}
-
-pub fn new_password() -> Secret {
-    let mut bytes = [0; 24];
-    openssl::rand::rand_bytes(&mut bytes).expect("the system has a source of randomness");
-    Secret::new(bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>())
 }
 
 #[derive(Deserialize)]
@@ -64,35 +58,20 @@ impl Task for Role<'_> {
     type State = ();
 
     async fn plan(&self, db: &Database) -> Result<Plan<()>, Problem> {
-        self.survey(db, true).await
-    }
-}
-
-impl Role<'_> {
-    /// The plan of a caller who does not know the password in use, which is then neither tried nor changed.
-    pub async fn plan_without_password(&self, db: &Database) -> Result<Plan<()>, Problem> {
-        self.survey(db, false).await
-    }
-
-    async fn survey(&self, db: &Database, try_password: bool) -> Result<Plan<()>, Problem> {
         let server = db.server().await?;
         preflight::server::check(&server)?;
         let existing = existing(db, self.name).await?;
         let privileges = grants::observe(db, &server, self.name, Some((self.spec, self.publication))).await?;
         let ours = existing.as_ref().is_some_and(|role| role.is_ours(self.owner, &server));
-        let wrong_password = ours && try_password && self.password_is_refused(db).await;
+        let wrong_password = match self.check {
+            Some(check) if ours => check.is_refused(db, &server, self.name, self.password).await,
+            _ => false,
+        };
         Ok(self.decide(&server, existing.as_ref(), wrong_password, &privileges))
     }
+}
 
-    /// Only a superuser can read verifiers, so this tries the password. Other failures are the worker's to report.
-    async fn password_is_refused(&self, db: &Database) -> bool {
-        let admin = db.endpoint().clone();
-        let (user, password) = (self.name.into(), Some(self.password.clone()));
-        let endpoint = PostgresEndpoint { user, password, ..admin };
-        let login = tailrace_postgres::connect(&endpoint, APPLICATION_NAME).await;
-        login.is_err_and(|error| error.is(&SqlState::INVALID_PASSWORD))
-    }
-
+impl Role<'_> {
     fn decide(
         &self,
         server: &Server,
