@@ -71,5 +71,8 @@ operator_install() {
   in_network helm upgrade --install tailrace "$ROOT/helm/tailrace" -n tailrace-system --create-namespace \
     -f "$CONFIG/values.yaml" --set "image.repository=$IMAGE_REPOSITORY,image.tag=$tag" >/dev/null
   in_network kubectl -n tailrace-system rollout status deployment --timeout=3m >/dev/null
-  in_network kubectl wait --for=condition=Established customresourcedefinitions --all >/dev/null
+  wait_for "kubectl to learn the three kinds" kinds_known
 }
+
+# This also renews kubectl's list of kinds, which an unknown category, as in `kubectl get tailrace`, does not.
+kinds_known() { [ "$(in_network kubectl api-resources --categories=tailrace -o name | wc -l)" -eq 3 ]; }
