@@ -13,6 +13,7 @@ mod fault;
 mod fixtures;
 mod http;
 mod kafka;
+mod memory;
 mod metrics;
 mod planner;
 mod position;

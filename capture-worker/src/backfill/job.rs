@@ -280,13 +280,14 @@ impl Job {
             return Ok(Outcome::Done);
         };
         backfill.step = Step::Sweep;
-        let (began, mailbox) = (backfill.began, self.mailbox.clone());
+        let (began, mailbox, pool) = (backfill.began, self.mailbox.clone(), self.target.pool.clone());
         let link = Link::new(out.config.clone(), self.trip.clone());
         // The scan must find every record from before the read.
         out.commit()?;
         out.touch();
         thread::spawn(move || {
-            let swept = Sweep::scan(&link, table, topic, began).map(|sweep| (Lsn(0), Progress::Swept(Box::new(sweep))));
+            let swept = Sweep::scan(&link, &pool, table, topic, began);
+            let swept = swept.map(|sweep| (Lsn(0), Progress::Swept(Box::new(sweep))));
             _ = mailbox.sender.blocking_send(mailbox.news(swept.map_err(Hitch::from)));
         });
         Ok(Outcome::Going)

@@ -11,6 +11,7 @@ use tailrace_spec::runtime::WorkerConfig;
 use tokio::time::{Instant, sleep_until};
 
 use super::watermarks::Watermarks;
+use crate::memory;
 
 /// Something in between may have dropped a connection that was idle for longer.
 const LONGEST_IDLE: Duration = Duration::from_secs(30);
@@ -26,6 +27,7 @@ pub struct Pool {
     buffers: Mutex<Vec<Vec<u8>>>,
     /// When the rows read so far are paid for.
     paid_at: Mutex<Instant>,
+    scanning: Mutex<()>,
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -40,7 +42,16 @@ impl Pool {
             idle: Mutex::default(),
             buffers: Mutex::default(),
             paid_at: Mutex::new(Instant::now()),
+            scanning: Mutex::default(),
         }
+    }
+
+    /// Waits for the turn to scan a topic. Two scans at once would not fit the worker's memory.
+    pub fn turn_to_scan(&self) -> MutexGuard<'_, ()> {
+        let turn = lock(&self.scanning);
+        lock(&self.buffers).clear();
+        memory::trim();
+        turn
     }
 
     pub async fn take(&self) -> Result<Connection, Error> {

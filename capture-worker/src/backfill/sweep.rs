@@ -6,9 +6,11 @@
 use tailrace_events::{Op, ReadBack};
 use tailrace_spec::runtime::Lsn;
 
+use super::Pool;
 use crate::{
     fault::Fault,
     kafka::{Isolation, Link, Reader},
+    memory,
     position::Position,
     reason::Notice,
     sequencer::{Emitter, Planned},
@@ -17,6 +19,8 @@ use crate::{
 
 const RESTATED: &[u8] = b"";
 const DELETES_PER_COMMIT: usize = 50_000;
+/// Folding more than these needs the memory that their reader has.
+const MANY_RECORDS: u64 = 100_000;
 
 pub struct Sweep {
     table: Planned,
@@ -47,9 +51,10 @@ struct History {
 
 impl Sweep {
     /// Reads the whole topic, beside the stream.
-    pub fn scan(link: &Link, table: Planned, topic: String, began: Position) -> Result<Self, Fault> {
+    pub fn scan(link: &Link, pool: &Pool, table: Planned, topic: String, began: Position) -> Result<Self, Fault> {
         let (reader, tail) = (Reader::open(link, Isolation::Committed)?, Reader::open(link, Isolation::Uncommitted)?);
         let (extents, mut records) = (reader.extents_level_with(&tail, &topic)?, Spill::default());
+        let _turn = pool.turn_to_scan();
         // Records are numbered as they are read. For each partition, this has its last truncate.
         let (mut truncated, mut record_number) = (vec![0; extents.len()], 0);
         for (partition, extent) in extents.iter().enumerate() {
@@ -78,7 +83,10 @@ impl Sweep {
                 )?)
             })?;
         }
-        drop(reader);
+        if record_number > MANY_RECORDS {
+            reader.close();
+            memory::trim();
+        }
         let (mut suspects, mut any) = (Spill::default(), false);
         for keys in records.fold(History::take) {
             for (key, _) in keys?.iter().filter(|(_, key)| key.has_vanished(&truncated)) {
@@ -89,6 +97,7 @@ impl Sweep {
         let next_offsets = extents.iter().map(|extent| extent.end).collect();
         let mut sweep = Self { table, topic, began, tail, next_offsets, suspects, any };
         sweep.catch_up()?;
+        memory::trim();
         Ok(sweep)
     }
 

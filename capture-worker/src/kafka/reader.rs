@@ -50,7 +50,12 @@ impl Reader {
     }
 
     fn consumer(&self) -> &BaseConsumer<Link> {
-        self.consumer.as_ref().expect("taken only on drop")
+        self.consumer.as_ref().expect("taken only at the end")
+    }
+
+    /// Unlike a drop, this waits until its memory is free.
+    pub fn close(mut self) {
+        self.consumer = None;
     }
 
     /// The offsets that this reader can read in each partition; none if the topic does not exist.

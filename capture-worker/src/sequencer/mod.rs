@@ -36,6 +36,7 @@ use crate::{
     catalog::{Survey, Surveyor},
     checkpoint::{Checkpoint, End},
     fault::{Fault, Trip},
+    memory,
     session::{Feed, Pulse, Shared, Source},
 };
 
@@ -202,6 +203,9 @@ impl Sequencer {
         self.out.read_clock();
         while let Some((_, time)) = self.heartbeats.pop_front_if(|(watermark, _)| *watermark <= self.out.passed) {
             self.out.heartbeat(time).await?;
+            if !self.is_loaded() {
+                memory::trim();
+            }
         }
         if std::mem::take(&mut self.tables_changed) {
             self.review_tables().await?;
