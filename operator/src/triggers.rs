@@ -22,6 +22,9 @@ use crate::{
 };
 
 pub fn pipeline(context: &Arc<Context>, old: Option<&Declared<CdcPipeline>>, new: Option<&Declared<CdcPipeline>>) {
+    if let Some(new) = new {
+        context.claims.changed(old, new);
+    }
     own_change(context, old, new);
     // What it used may be waiting to be deleted.
     if let (Some(gone), None) = (old, new) {

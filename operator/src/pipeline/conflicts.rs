@@ -3,6 +3,8 @@
 //! Marks in PostgreSQL keep a slot to one ReplicationSlot, and a worker refuses another's checkpoint. What is left
 //! to check is what only the two specs show.
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use tailrace_crds::CdcPipeline;
 use tailrace_spec::{KafkaSink, Owner};
 
@@ -14,10 +16,33 @@ use crate::{
 
 type Pipeline = Declared<CdcPipeline>;
 
-pub fn check(context: &Context, pipeline: &Pipeline) -> Result<(), Stop> {
+/// Counts the changes to pipelines that could make a conflict, so that a settled fleet compares none.
+#[derive(Default)]
+pub struct Claims(AtomicU64);
+
+impl Claims {
+    pub fn changed(&self, old: Option<&Pipeline>, new: &Pipeline) {
+        if old.is_none_or(|old| !new.asks_the_same_as(old) || rank(old) != rank(new)) {
+            self.0.fetch_add(1, Ordering::SeqCst);
+        }
+    }
+}
+
+/// The count of [`Claims`], and the generation, at which a pipeline last had no conflict.
+#[derive(Default, PartialEq)]
+pub struct Clearance(Option<(u64, Option<i64>)>);
+
+pub fn check(context: &Context, pipeline: &Pipeline, clearance: &mut Clearance) -> Result<(), Stop> {
+    let now = Clearance(Some((context.claims.0.load(Ordering::SeqCst), pipeline.metadata.generation)));
+    if *clearance == now {
+        return Ok(());
+    }
     let rivals = context.pipelines.store.state_filter(|other| rank(other) < rank(pipeline));
-    let conflict = rivals.iter().find_map(|rival| conflict(pipeline, rival));
-    conflict.map_or(Ok(()), |message| Err(Stop::refused(Reason::PipelineConflict, message)))
+    if let Some(message) = rivals.iter().find_map(|rival| conflict(pipeline, rival)) {
+        return Err(Stop::refused(Reason::PipelineConflict, message));
+    }
+    *clearance = now;
+    Ok(())
 }
 
 /// One that has been running keeps what it has, and otherwise the older wins.

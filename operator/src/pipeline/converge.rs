@@ -35,7 +35,7 @@ pub async fn converge(pass: &mut Pass<CdcPipeline>, memory: &mut Memory) -> Resu
     let credentials = pass.credentials(Vec::from_iter(spec.secret_names())).await?;
     let inputs = database::inputs(pass, &credentials.versions).await?;
     if memory.recheck.is_due(&inputs) {
-        let result = check(pass, spec, &credentials.secrets, &mut memory.database).await;
+        let result = check(pass, spec, &credentials.secrets, memory).await;
         memory.recheck.record(inputs, result);
     }
     pass.again_within(memory.recheck.due_in());
@@ -60,13 +60,13 @@ async fn check(
     pass: &mut Pass<CdcPipeline>,
     spec: &PipelineSpec,
     secrets: &Secrets,
-    findings: &mut database::Findings,
+    memory: &mut Memory,
 ) -> Result<(), Stop> {
-    findings.passed_preflight = false;
+    memory.database.passed_preflight = false;
     spec.validate().map_err(Stop::invalid)?;
-    conflicts::check(&pass.context, &pass.object)?;
+    conflicts::check(&pass.context, &pass.object, &mut memory.clearance)?;
     children::check_names(pass)?;
-    database::check(pass, spec, secrets, findings).await
+    database::check(pass, spec, secrets, &mut memory.database).await
 }
 
 /// The children, and then the worker.

@@ -7,6 +7,7 @@ mod database;
 mod deletion;
 mod status;
 
+pub use conflicts::Claims;
 pub use deletion::{Claim, claim};
 use tailrace_control::conditions::{self, Evaluation};
 use tailrace_crds::{CdcPipeline, PipelineStatus};
@@ -22,6 +23,7 @@ use crate::{
 #[derive(Default)]
 pub struct Memory {
     recheck: Recheck,
+    clearance: conflicts::Clearance,
     database: database::Findings,
     rollout: worker::Rollout,
     observer: worker::Observer,
