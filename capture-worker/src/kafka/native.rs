@@ -1,5 +1,5 @@
 //! The few librdkafka calls that the crate's producer wraps at too high a price: it looks the topic up by name for
-//! each record, and it polls for the whole timeout even when the reports have come. All `unsafe` code is here.
+//! each record, and it polls for the whole timeout even when the reports have come.
 
 use std::{
     cell::Cell,

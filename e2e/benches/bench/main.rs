@@ -55,6 +55,7 @@ enum Benchmark {
     Cap,
     Commands(u64),
     FirstEvent,
+    IdlePod,
     Fleet,
 }
 
@@ -73,6 +74,7 @@ fn benchmarks(scale: f64) -> Vec<(String, Benchmark)> {
     all.extend([1, 10].map(|times| (format!("wide/commands/{times}x"), Benchmark::Commands(times))));
     if stack::has_operator() {
         all.push(("cluster/first-event".to_owned(), Benchmark::FirstEvent));
+        all.push(("cluster/idle".to_owned(), Benchmark::IdlePod));
         all.push(("cluster/fleet".to_owned(), Benchmark::Fleet));
     } else {
         eprintln!("The benchmarks under cluster/ are left out; they need `e2e/stack up` first.");
@@ -106,6 +108,7 @@ async fn main() -> anyhow::Result<()> {
             Benchmark::Cap => cap::run(&lab).await,
             Benchmark::Commands(times) => commands::run(&lab, times).await,
             Benchmark::FirstEvent => first_event::run(&lab).await,
+            Benchmark::IdlePod => idle::in_pod(&lab).await,
             Benchmark::Fleet => fleet::run(&lab).await,
         }
         lab.report.save()?;

@@ -20,6 +20,11 @@ pub fn resident_mib(pid: u32) -> f64 {
     mebibytes(pid, "VmRSS:")
 }
 
+/// The resident memory that is not mapped from files, as code is, which all processes of a binary share.
+pub fn own_mib(pid: u32) -> f64 {
+    mebibytes(pid, "RssAnon:")
+}
+
 /// The highest resident size since the start, or since [`reset_peak`].
 pub fn peak_mib(pid: u32) -> f64 {
     mebibytes(pid, "VmHWM:")
