@@ -1,5 +1,7 @@
 //! SQL on which Debezium is right, and so on which Tailrace has to equal it.
 
+use tailrace_e2e::stack;
+
 /// Each type with its values. They become the columns of one table.
 const TYPES: &[(&str, &[&str])] = &[
     ("int2", &["0", "-32768", "32767"]),
@@ -76,11 +78,13 @@ const TYPES: &[(&str, &[&str])] = &[
 
 /// The table `types`, with a row for each place in the lists of values and a last one of nulls.
 pub fn types_table() -> String {
-    let columns: Vec<_> = TYPES.iter().map(|(name, _)| format!("\"{}\" {name}", name.replace('"', "_"))).collect();
+    // The stack's older servers come with a pgvector from before `halfvec` and `sparsevec`.
+    let types = || TYPES.iter().filter(|(name, _)| stack::postgres_version() >= 16 || !name.contains("vec("));
+    let columns: Vec<_> = types().map(|(name, _)| format!("\"{}\" {name}", name.replace('"', "_"))).collect();
     let rows = (0..8).map(|row| {
         let literal =
             |(_, values): &(_, &[&str])| values.get(row).map_or("NULL".to_owned(), |value| format!("$v${value}$v$"));
-        format!("({row}, {})", TYPES.iter().map(literal).collect::<Vec<_>>().join(", "))
+        format!("({row}, {})", types().map(literal).collect::<Vec<_>>().join(", "))
     });
     format!(
         "CREATE EXTENSION hstore; CREATE EXTENSION ltree; CREATE EXTENSION citext; CREATE EXTENSION vector;
