@@ -1,23 +1,23 @@
 //! Groups any number of entries by key in bounded memory, by way of a scratch file.
 
-use std::{
-    fs::File,
-    hash::BuildHasher,
-    io::{self, Write},
-    os::unix::fs::FileExt,
-};
+use std::{fs::File, hash::BuildHasher, io, os::unix::fs::FileExt};
 
 use foldhash::{HashMap, quality::RandomState};
 
 const BUCKETS: usize = 128;
-const BLOCK_BYTES: usize = 16 << 10;
+const BLOCK_BYTES: usize = 8 << 10;
 /// A bucket whose keys and their states take more than this is split again.
-const MOST_BYTES: usize = if cfg!(test) { 10_000 } else { 8 << 20 };
+const MOST_BYTES: usize = if cfg!(test) { 10_000 } else { 4 << 20 };
+
+/// The offset and length of a block in the file, or zeros for none. Each block ends in the link to its bucket's next,
+/// so that memory does not grow with the file.
+type Link = [[u8; 8]; 2];
 
 #[derive(Clone, Default)]
 struct Bucket {
-    /// The offset and length of each block in the file. At 16 bytes a block, a gigabyte costs a megabyte.
-    blocks: Vec<(u64, usize)>,
+    first: Link,
+    /// Where the last block's link is.
+    last_link: Option<u64>,
     open: Vec<u8>,
 }
 
@@ -52,9 +52,14 @@ impl Spill {
                 Some(file) => file,
                 none => none.insert(tempfile::tempfile()?),
             };
-            file.write_all(&bucket.open)?;
-            bucket.blocks.push((self.length, bucket.open.len()));
+            bucket.open.extend(Link::default().as_flattened());
+            file.write_all_at(&bucket.open, self.length)?;
+            let link = [self.length, bucket.open.len() as u64].map(u64::to_le_bytes);
             self.length += bucket.open.len() as u64;
+            match bucket.last_link.replace(self.length - size_of::<Link>() as u64) {
+                Some(offset) => file.write_all_at(link.as_flattened(), offset)?,
+                None => bucket.first = link,
+            }
             bucket.open.clear();
         }
         Ok(())
@@ -76,11 +81,13 @@ impl Spill {
             }
             Ok(true)
         };
-        let mut block = Vec::new();
-        for (file, &(offset, length)) in self.file.iter().cycle().zip(&bucket.blocks) {
-            block.resize(length, 0);
+        let (mut block, mut next) = (Vec::new(), bucket.first);
+        while let (Some(file), [offset, length @ (1..)]) = (&self.file, next.map(u64::from_le_bytes)) {
+            block.resize(length as usize, 0);
             file.read_exact_at(&mut block, offset)?;
-            if !entries(&block)? {
+            let (body, link) = block.split_at(block.len() - size_of::<Link>());
+            next.as_flattened_mut().copy_from_slice(link);
+            if !entries(body)? {
                 return Ok(false);
             }
         }
