@@ -1,5 +1,6 @@
-use std::{error::Error as _, io};
+use std::{error::Error as StdError, io, iter};
 
+use openssl::ssl::{self, ErrorCode};
 use tokio_postgres::error::SqlState;
 
 /// What went wrong, in the terms that decide what to do about it.
@@ -16,6 +17,18 @@ pub enum ErrorKind {
     Statement,
     /// The peer does not speak the protocol as expected.
     Protocol,
+}
+
+impl ErrorKind {
+    /// For a failure that OpenSSL reported. A connection that merely broke says nothing against the TLS settings.
+    pub(crate) fn of_tls(error: &(dyn StdError + 'static)) -> Option<Self> {
+        let error = iter::successors(Some(error), |&error| error.source())
+            .find_map(<dyn StdError>::downcast_ref::<ssl::Error>)?;
+        let mut causes = error.ssl_error().into_iter().flat_map(|stack| stack.errors());
+        let broke =
+            error.code() != ErrorCode::SSL || causes.any(|it| it.reason() == Some("unexpected eof while reading"));
+        Some(if broke { Self::Unreachable } else { Self::Tls })
+    }
 }
 
 /// Carries the server's primary message only: details and context may quote row values.
@@ -64,8 +77,8 @@ impl Error {
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
         // Under TLS 1.3 a refused client certificate shows only at the first read.
-        let tls = error.get_ref().is_some_and(|cause| cause.is::<openssl::ssl::Error>());
-        Self::new(if tls { ErrorKind::Tls } else { ErrorKind::Unreachable }, error.to_string())
+        let kind = error.get_ref().and_then(|cause| ErrorKind::of_tls(cause));
+        Self::new(kind.unwrap_or(ErrorKind::Unreachable), error.to_string())
     }
 }
 
@@ -84,7 +97,7 @@ impl From<tokio_postgres::Error> for Error {
         // The crate keeps its kinds private, and its messages are their only trace.
         let action = error.to_string();
         let kind = match action.as_str() {
-            "error performing TLS handshake" => ErrorKind::Tls,
+            "error performing TLS handshake" => ErrorKind::of_tls(&error).unwrap_or(ErrorKind::Tls),
             "authentication error" | "invalid configuration" => ErrorKind::Authentication,
             _ if error.is_closed() || error.source().is_some_and(|cause| cause.is::<io::Error>()) => {
                 ErrorKind::Unreachable

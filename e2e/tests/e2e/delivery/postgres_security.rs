@@ -10,6 +10,10 @@ use tailrace_spec::{
     TlsMode,
     runtime::{ClientCertificate, PostgresEndpoint, Secret, TlsMaterial},
 };
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpListener,
+};
 
 use super::rig::Rig;
 
@@ -100,6 +104,34 @@ async fn both_kinds_of_connection_check_the_server_and_log_in_alike() {
         let replication = Connection::open(&endpoint, "test", Mode::Replication).await.err();
         for error in [sql, replication] {
             assert_eq!(error.as_ref().map(|error| error.kind()), expected, "case {number}: {error:?}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_connection_that_breaks_in_the_handshake_is_not_blamed_on_tls() {
+    // Closing with bytes unread resets the connection.
+    for bytes_read in [1, 64 << 10] {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let endpoint = PostgresEndpoint {
+            host: "127.0.0.1".into(),
+            port: listener.local_addr().unwrap().port(),
+            database: "postgres".into(),
+            user: "postgres".into(),
+            password: None,
+            tls_mode: TlsMode::Require,
+            tls: TlsMaterial { ca: None, client: None },
+        };
+        let hang_up = async || {
+            let (mut socket, _) = listener.accept().await.unwrap();
+            socket.read_u64().await.unwrap();
+            socket.write_all(b"S").await.unwrap();
+            assert!(socket.read(&mut vec![0; bytes_read]).await.unwrap() > 0);
+        };
+        let (sql, ()) = tokio::join!(tailrace_postgres::connect(&endpoint, "test"), hang_up());
+        let (wire, ()) = tokio::join!(Connection::open(&endpoint, "test", Mode::Sql), hang_up());
+        for error in [sql.err().unwrap(), wire.err().unwrap()] {
+            assert_eq!(error.kind(), ErrorKind::Unreachable, "{error}");
         }
     }
 }

@@ -60,10 +60,11 @@ async fn secure(endpoint: &PostgresEndpoint) -> Result<(Box<dyn Socket>, Option<
     }
     let mut stream = SslStream::new(tls.into_ssl(&endpoint.host)?, socket)?;
     if let Err(error) = Pin::new(&mut stream).connect().await {
-        return Err(match (error.into_io_error(), stream.ssl().verify_result()) {
-            (Ok(broken), _) => broken.into(),
-            (Err(error), X509VerifyResult::OK) => Error::new(ErrorKind::Tls, error.to_string()),
-            (Err(_), verdict) => Error::new(ErrorKind::Tls, format!("certificate verify failed: {verdict}")),
+        return Err(match (ErrorKind::of_tls(&error), stream.ssl().verify_result()) {
+            (Some(kind @ ErrorKind::Unreachable), _) | (Some(kind), X509VerifyResult::OK) => {
+                Error::new(kind, error.to_string())
+            }
+            (_, verdict) => Error::new(ErrorKind::Tls, format!("certificate verify failed: {verdict}")),
         });
     }
     let hash = certificate_hash(stream.ssl());
